@@ -1,0 +1,1 @@
+"""The recognition worker: which library models are in a scan, and where."""

@@ -1,0 +1,1 @@
+"""Files in, point clouds and meshes out."""

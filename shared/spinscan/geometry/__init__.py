@@ -1,0 +1,1 @@
+"""Transforms, grids, normals, rendering: geometry that knows nothing of spin images."""

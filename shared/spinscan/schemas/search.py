@@ -1,0 +1,59 @@
+"""What a search returns."""
+
+from pydantic import BaseModel, Field
+
+from spinscan.schemas.units import Unit
+
+DEFAULT_MIN_CONFIDENCE = 0.8
+
+
+class Evidence(BaseModel):
+    """The figures behind a confidence."""
+
+    visible_share: float = Field(description="Share of the model's outer surface that the scan confirms.")
+    residual: float = Field(description="RMS distance from the matched points to the model, in `units`.")
+    free_space_conflict: float = Field(
+        description="Share of the model's surface in view that the sensor saw through. Without a viewpoint: "
+        "share of the points on or in the model that lie inside it."
+    )
+    margin: float = Field(
+        description="Log odds by which this result leads the best other reading of the same points."
+    )
+    runner_up: str | None = Field(description="The model of that reading; null if it is 'nothing known'.")
+    r_gof: float = Field(description="Recognition goodness of fit of Vasile and Marino (2005).")
+    r_gof_normalised: float = Field(description="`r_gof` as a share of its sum over the models that fit here.")
+
+
+class Axis(BaseModel):
+    """A line in the scene's frame."""
+
+    point: tuple[float, float, float]
+    direction: tuple[float, float, float]
+
+
+class Symmetry(BaseModel):
+    """The turns that leave the model looking the same, and so leave its pose open."""
+
+    order: int = Field(description="How many separate poses look the same, apart from turns about free axes.")
+    free_axes: list[Axis] = Field(description="Axes about which any turn fits: one for a cup, three for a ball.")
+
+
+class Match(BaseModel):
+    """One object in the scan."""
+
+    model: str
+    T_scene_model: list[list[float]] = Field(
+        description="Rigid 4 x 4 matrix, as rows, from the model file's coordinates (in `units`) to the scene's."
+    )
+    confidence: float = Field(ge=0, le=1, description="The chance that both identity and pose are right.")
+    evidence: Evidence
+    symmetry: Symmetry | None = Field(default=None, description="Null for a model with no symmetry.")
+
+
+class SearchResult(BaseModel):
+    """Everything found in one scan, surest first."""
+
+    units: Unit | None = Field(description="The scene's unit; null if neither scene nor models state one.")
+    matches: list[Match] = Field(description="Results at or above `min_confidence`: act on these.")
+    candidates: list[Match] = Field(description="Doubtful results.")
+    notes: list[str] = Field(description="What was assumed or dropped.")

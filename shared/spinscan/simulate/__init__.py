@@ -1,0 +1,1 @@
+"""Made-up objects, scenes and range sensors, with known answers."""

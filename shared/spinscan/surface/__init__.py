@@ -1,0 +1,1 @@
+"""Surface matching: spin images, model stacks, pose hypotheses and their verification."""
