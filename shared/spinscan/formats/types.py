@@ -1,6 +1,7 @@
 """What the readers return."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ class PointCloud:
     """Finite points (n, 3) in the file's own frame.
 
     `normals` are as the file has them, so they may be zero, NaN or inward. `viewpoint` is where the
-    sensor stood, if that is known. `notes` say what was dropped or assumed.
+    sensor stood, if that is known. `notes` say what was dropped or assumed; `dropped` counts by reason.
     """
 
     points: NDArray[np.float64]
@@ -21,6 +22,7 @@ class PointCloud:
     viewpoint: NDArray[np.float64] | None = None
     units: Unit | None = None
     notes: tuple[str, ...] = ()
+    dropped: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -31,3 +33,14 @@ class Mesh:
     triangles: NDArray[np.int64]
     units: Unit | None = None
     notes: tuple[str, ...] = ()
+    dropped: Mapping[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class DepthImage:
+    """Raw pixel values (rows, columns). They become points only with a camera and a scale."""
+
+    pixels: NDArray[np.uint16]
+
+
+Content = PointCloud | Mesh | DepthImage

@@ -1,0 +1,59 @@
+"""Dropping what is not surface, and saying so."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spinscan.formats.errors import malformed
+from spinscan.formats.types import Mesh, PointCloud
+
+
+def drop_non_finite(cloud: PointCloud) -> PointCloud:
+    x, y, z = np.isfinite(cloud.points).T
+    return _keep(cloud, x & y & z, "non_finite", "with NaN or infinite coordinates")
+
+
+def drop_zero_pile(cloud: PointCloud) -> PointCloud:
+    """Scanners write missing returns as (0, 0, 0). A single such point may be real."""
+    x, y, z = (cloud.points != 0).T
+    elsewhere = x | y | z
+    if len(elsewhere) - np.count_nonzero(elsewhere) < 2:
+        return cloud
+    return _keep(cloud, elsewhere, "zero", "at exactly (0, 0, 0), taken for missing returns")
+
+
+def _keep(cloud: PointCloud, wanted: NDArray[np.bool_], reason: str, description: str) -> PointCloud:
+    count = len(wanted) - int(np.count_nonzero(wanted))
+    if not count:
+        return cloud
+    return replace(
+        cloud,
+        points=cloud.points.compress(wanted, axis=0),
+        normals=None if cloud.normals is None else cloud.normals.compress(wanted, axis=0),
+        notes=(*cloud.notes, f"Dropped {count:,} of {len(wanted):,} points {description}."),
+        dropped={**cloud.dropped, reason: count},
+    )
+
+
+def check_indices(indices: NDArray[np.int64], vertex_count: int) -> None:
+    if indices.size and (indices.min() < 0 or indices.max() >= vertex_count):
+        raise malformed(f"a face names a vertex that is not among the file's {vertex_count:,}")
+
+
+def clean_mesh(mesh: Mesh) -> Mesh:
+    """Keep the triangles with finite corners, and only the vertices that they use."""
+    check_indices(mesh.triangles, len(mesh.vertices))
+    finite = np.isfinite(mesh.vertices).all(axis=1)
+    if not finite.all():
+        triangles = mesh.triangles[finite[mesh.triangles].all(axis=1)]
+        if count := len(mesh.triangles) - len(triangles):
+            note = f"Dropped {count:,} of {len(mesh.triangles):,} triangles with NaN or infinite corners."
+            mesh = replace(
+                mesh, triangles=triangles, notes=(*mesh.notes, note), dropped={"non_finite": count}
+            )
+    used = np.zeros(len(mesh.vertices), bool)
+    used[mesh.triangles] = True
+    if used.all():
+        return mesh
+    return replace(mesh, vertices=mesh.vertices[used], triangles=(np.cumsum(used) - 1)[mesh.triangles])

@@ -1,0 +1,94 @@
+"""Any supported file in; a cloud or a mesh out."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path, PurePath
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from spinscan.formats.clean import clean_mesh, drop_non_finite, drop_zero_pile
+from spinscan.formats.depth import read_depth_png, unproject
+from spinscan.formats.obj import read_obj
+from spinscan.formats.pcd import read_pcd
+from spinscan.formats.ply import read_ply
+from spinscan.formats.stl import read_stl
+from spinscan.formats.types import Content, DepthImage, Mesh, PointCloud
+from spinscan.schemas.problems import InputError
+from spinscan.schemas.units import Unit
+
+READERS: dict[str, Callable[[bytes], Content]] = {
+    ".ply": read_ply,
+    ".pcd": read_pcd,
+    ".stl": read_stl,
+    ".obj": read_obj,
+    ".png": read_depth_png,
+}
+
+
+def reader_for(name: str) -> Callable[[bytes], Content]:
+    suffix = PurePath(name).suffix.lower()
+    if suffix not in READERS:
+        raise InputError(
+            "unknown-format",
+            f"{name}: the format follows from the name's extension, which must be one of "
+            f"{', '.join(READERS)}. Rename or convert the file.",
+        )
+    return READERS[suffix]
+
+
+def load(path: str | PathLike[str], *, name: str | None = None) -> Content:
+    """What the file holds, less anything non-finite. `name` stands in for the path's own."""
+    name = name or Path(path).name
+    reader = reader_for(name)
+    data = Path(path).read_bytes()
+    try:
+        if not data:
+            raise InputError("empty-file", "the file is empty. Copy or export it again.")
+        # Signalling NaNs and wild indices are dealt with below; numpy need not warn of them.
+        with np.errstate(invalid="ignore", over="ignore"):
+            content = reader(data)
+        if isinstance(content, Mesh):
+            return clean_mesh(content)
+        return drop_non_finite(content) if isinstance(content, PointCloud) else content
+    except InputError as error:
+        raise InputError(error.code, f"{name}: {error.detail}") from None
+
+
+def to_surface(
+    content: Content,
+    *,
+    units: Unit | None = None,
+    K: ArrayLike | None = None,
+    depth_scale: float | None = None,
+) -> PointCloud | Mesh:
+    """The surface that `content` describes, with `units` in place of its own if given."""
+    if isinstance(content, DepthImage):
+        if K is None or depth_scale is None:
+            raise InputError(
+                "camera-needed",
+                "A depth image needs the camera's intrinsics and a depth scale "
+                "(0.001 for pixel values in millimetres and a scene in metres).",
+            )
+        return unproject(content.pixels, K, depth_scale, units)
+    surface = content if isinstance(content, Mesh) else drop_zero_pile(content)
+    return replace(surface, units=units or surface.units)
+
+
+def read_file(
+    path: str | PathLike[str],
+    *,
+    name: str | None = None,
+    units: Unit | None = None,
+    K: ArrayLike | None = None,
+    depth_scale: float | None = None,
+) -> PointCloud | Mesh:
+    """Read a scan or a model. A depth image needs `K` (3 x 3) and `depth_scale` (`units` per pixel value)."""
+    surface = to_surface(load(path, name=name), units=units, K=K, depth_scale=depth_scale)
+    if not len(surface.triangles if isinstance(surface, Mesh) else surface.points):
+        raise InputError(
+            "empty-file",
+            f"{name or Path(path).name}: the file holds no valid points or triangles. Check how it was exported.",
+        )
+    return surface
