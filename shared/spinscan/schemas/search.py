@@ -16,12 +16,12 @@ class Evidence(BaseModel):
         description="Share of the model's surface in view that the sensor saw through. Without a viewpoint: "
         "share of the points on or in the model that lie inside it."
     )
-    margin: float = Field(
-        description="Log odds by which this result leads the best other reading of the same points."
-    )
-    runner_up: str | None = Field(description="The model of that reading; null if it is 'nothing known'.")
+    margin: float | None = Field(description="Lead, in log odds, over the runner-up; null if there is none.")
+    runner_up: str | None = Field(description="The model of the best other pose that claims the same points.")
     r_gof: float = Field(description="Recognition goodness of fit of Vasile and Marino (2005).")
-    r_gof_normalised: float = Field(description="`r_gof` as a share of its sum over the models that fit here.")
+    r_gof_normalised: float = Field(
+        description="`r_gof` as a share of its sum over the models that fit here."
+    )
 
 
 class Axis(BaseModel):
@@ -35,7 +35,9 @@ class Symmetry(BaseModel):
     """The turns that leave the model looking the same, and so leave its pose open."""
 
     order: int = Field(description="How many separate poses look the same, apart from turns about free axes.")
-    free_axes: list[Axis] = Field(description="Axes about which any turn fits: one for a cup, three for a ball.")
+    free_axes: list[Axis] = Field(
+        description="Axes about which any turn fits: one for a cup, three for a ball."
+    )
 
 
 class Match(BaseModel):

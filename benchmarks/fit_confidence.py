@@ -1,0 +1,127 @@
+"""Fit the three networks behind `confidence`, on simulated scans alone, and write them into the package.
+
+    python benchmarks/fit_confidence.py
+
+`screen` picks the hypotheses that get the full test, `pose` judges each by itself, and `contest`
+judges it beside its rivals. Run this after any change to what they measure, then `calibration.py`.
+"""
+
+import argparse
+import warnings
+from dataclasses import replace
+from importlib.resources import files
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
+from trials import in_processes, labelled_trials
+
+from spinscan.recognition.pipeline import match, prepare_search
+from spinscan.recognition.report import scene_from_model
+from spinscan.surface.competition import Entry, contest_features, gather_contenders
+from spinscan.surface.features import pose_features
+from spinscan.surface.hypotheses import correspond, describe_keys, propose
+from spinscan.surface.network import Network, load_network
+from spinscan.surface.screening import screen
+from spinscan.surface.sight import Sight
+
+EASY_WRONG_KEPT = 0.15
+"""Most poses are plainly wrong. A sample of those, weighted up, teaches as much as all."""
+
+
+def train_member(task):
+    features, right, weights, layers, epochs, seed = task
+    model = MLPClassifier(layers, alpha=0.02, batch_size=512, learning_rate_init=3e-3, random_state=seed)
+    with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
+        for epoch in range(epochs):
+            model.partial_fit(features, right, sample_weight=weights, classes=[False, True])
+            model._optimizer.learning_rate_init = 3e-3 * (1 - (epoch + 1) / epochs) + 5e-5
+    return model.coefs_, model.intercepts_
+
+
+def fit(name, features, right, weights, layers, epochs, members):
+    mean, spread = features.mean(axis=0), features.std(axis=0) + 1e-3
+    limits = np.quantile(features[::3], [0.0002, 0.9998], axis=0).astype(np.float32)
+    scaled = (np.clip(features, *limits) - mean) / spread
+    tasks = [(scaled, right, weights, layers, epochs, seed) for seed in range(members)]
+    weight_lists, bias_lists = zip(*in_processes(train_member, tasks), strict=True)
+    w = [np.array(layer) for layer in zip(*weight_lists, strict=True)]
+    b = [np.array(layer)[:, None] for layer in zip(*bias_lists, strict=True)]
+    w[0] = w[0] / spread[:, None]
+    b[0] = b[0] - (mean @ w[0])[:, None]
+    network = Network(limits, w[0], b[0], w[1], b[1], w[2], b[2])
+    np.savez(files("spinscan.surface") / "networks" / f"{name}.npz", **network._asdict())
+    load_network.cache_clear()
+    loss = np.average(np.logaddexp(0, network.log_odds(features) * np.where(right, -1, 1)), weights=weights)
+    print(f"{name}: {len(right)} poses, {right.sum()} right, log loss {loss:.4f}", flush=True)
+
+
+def screened_hypotheses(seed):
+    rows = []
+    for trial in labelled_trials(seed, scans=8):
+        search = prepare_search(trial.scene, trial.models)
+        for step, level in search.levels.items():
+            models = [item.model for item in search.sized if item.step == step]
+            keys, sight = describe_keys(level), Sight(search.image, step, level.tolerance)
+            for model, pairs in zip(models, correspond(keys, [model.stack for model in models]), strict=True):
+                poses = propose(keys, model.stack, pairs).poses
+                features = screen(level.support, sight, model.stack, poses)
+                # A rough pose is worth testing if the full alignment could still set it right.
+                errors = trial.errors(model.name, scene_from_model(model.stack, step, poses, search.origin))
+                rows.append((features, errors < 0.13))
+    return [np.concatenate(column) for column in zip(*rows, strict=True)]
+
+
+def tested_poses(seed):
+    """For each scan: its entries, stripped of what only matching needs, and which fits are right."""
+    scans, stripped = [], {}
+    for trial in labelled_trials(seed, scans=20):
+        search = prepare_search(trial.scene, trial.models)
+        entries, right = [], []
+        for (model, _), (stack, step, fits) in zip(search.sized, match(search), strict=True):
+            name = model.name
+            light = stripped.setdefault(name, replace(stack, turns=stack.frame, keys=stack.frame))
+            entries.append(Entry(light, step, fits))
+            right.append(trial.errors(name, scene_from_model(stack, step, fits.poses, search.origin)) < 0.1)
+        if entries:
+            scans.append((entries, right))
+    return scans
+
+
+def fit_screen(seeds):
+    features, right = map(np.concatenate, zip(*in_processes(screened_hypotheses, seeds), strict=True))
+    kept = right | (np.random.default_rng(0).random(len(right)) < EASY_WRONG_KEPT)
+    weights = np.where(right, 1, 1 / EASY_WRONG_KEPT)
+    fit("screen", features[kept], right[kept], weights[kept], (24, 12), epochs=15, members=1)
+
+
+def fit_judges(scans):
+    features = pose_features(
+        np.concatenate([entry.fits.measures for entries, _ in scans for entry in entries])
+    )
+    right = np.concatenate([labels for _, by_entry in scans for labels in by_entry])
+    fit("pose", features, right, np.ones(len(right)), (64, 32), epochs=12, members=2)
+
+    rows = []
+    for entries, by_entry in scans:
+        contest = gather_contenders(entries, load_network("pose"))
+        labels = [by_entry[entry][fit] for entry, fit in zip(contest.entry, contest.fit, strict=True)]
+        rows.append((contest_features(contest), np.array(labels, bool)))
+    features, right = map(np.concatenate, zip(*rows, strict=True))
+    fit("contest", features, right, np.ones(len(right)), (48, 24), epochs=8, members=4)
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument(
+        "--libraries", type=int, default=600, help="random libraries of 8 models, 20 scans each"
+    )
+    count = parser.parse_args().libraries
+    fit_screen(range(50_000, 50_000 + max(count // 5, 10)))
+    fit_judges([scan for scans in in_processes(tested_poses, range(count)) for scan in scans])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,57 @@
+"""Contenders as results: poses and evidence in the user's frame and unit."""
+
+import numpy as np
+
+from spinscan.geometry.kernel import Doubles
+from spinscan.schemas.search import Axis, Evidence, Symmetry
+from spinscan.surface.competition import Contest, Entry
+from spinscan.surface.stack import Stack
+from spinscan.surface.verification import named
+
+
+def scene_from_model(stack: Stack, step: float, poses: Doubles, origin: Doubles) -> Doubles:
+    """`T_scene_model` for one scene-to-stack pose, or for many."""
+    transforms: Doubles = np.linalg.inv(poses) @ stack.frame.to_stack
+    transforms[..., :3, 3] = transforms[..., :3, 3] * step + origin
+    transforms[..., 3, :] = 0, 0, 0, 1
+    return transforms
+
+
+def describe_symmetry(entry: Entry, pose: Doubles, origin: Doubles) -> Symmetry | None:
+    symmetries = entry.stack.symmetries
+    if len(symmetries.exact) == 1 and not len(symmetries.free_axes):
+        return None
+    centre = tuple(np.linalg.inv(pose)[:3, 3] * entry.step + origin)
+    axes = [Axis(point=centre, direction=tuple(axis @ pose[:3, :3])) for axis in symmetries.free_axes]
+    return Symmetry(order=len(symmetries.exact), free_axes=axes)
+
+
+def describe_evidence(
+    contest: Contest, entries: list[Entry], names: list[str], odds: Doubles, chosen: list[int]
+) -> list[Evidence]:
+    m, rivals = named(contest.measures.astype(np.float64)), contest.rivals
+    steps = np.array([entry.step for entry in entries])[contest.entry]
+    backers = np.array([entries[e].fits.backers[f] for e, f in zip(contest.entry, contest.fit, strict=True)])
+    squared_error = np.maximum(m["error_2"] / np.maximum(m["on"], 1), 1e-6) * steps**2
+    overlap = m["on"] / (m["on"] + m["askew"] + m["loose"] + m["inside"] + m["outside"] + 1e-9)
+    r_gof = overlap**2 * np.maximum(backers, 1) / squared_error
+    seen_through = m["through"] / (m["seen"] + m["grazed"] + m["through"] + 1e-9)
+    conflict = np.where(m["pixel"] > 0, seen_through, m["inside"] / (m["on"] + m["inside"] + 1e-9))
+
+    def describe(index: int) -> Evidence:
+        others = np.flatnonzero(rivals[index])
+        runner_up = others[odds[others].argmax()] if len(others) else None
+        best_by_model = np.zeros(len(entries))
+        np.maximum.at(best_by_model, contest.entry[others], r_gof[others])
+        best_by_model[contest.entry[index]] = r_gof[index]
+        return Evidence(
+            visible_share=m["covered_area"][index],
+            residual=np.sqrt(squared_error[index]),
+            free_space_conflict=conflict[index],
+            margin=None if runner_up is None else odds[index] - odds[runner_up],
+            runner_up=None if runner_up is None else names[contest.entry[runner_up]],
+            r_gof=r_gof[index],
+            r_gof_normalised=r_gof[index] / (best_by_model.sum() + 1e-300),
+        )
+
+    return [describe(index) for index in chosen]

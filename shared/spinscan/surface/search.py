@@ -1,0 +1,92 @@
+"""One level's search: from spin images to measured poses, for all the models that share the level."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from spinscan.geometry.icp import align
+from spinscan.geometry.kernel import Doubles, Floats, Ints
+from spinscan.geometry.range_image import RangeImage
+from spinscan.geometry.threads import chunks, parallel_map
+from spinscan.surface.contact import WITNESSES, refine
+from spinscan.surface.hypotheses import Hypotheses, correspond, describe_keys, propose
+from spinscan.surface.level import Level
+from spinscan.surface.network import load_network
+from spinscan.surface.screening import points_near, screen
+from spinscan.surface.sight import Sight
+from spinscan.surface.stack import Stack
+from spinscan.surface.symmetry import SAME_POSE, distinct, same_pose_as
+from spinscan.surface.verification import MEASURES, verify
+
+_WORTH_TESTING = -4.5
+_WORTH_TURNING = -3.0
+"""Log odds after screening, above which a pose gets the full test, and its look-alike turns are tried."""
+_MOST_TESTED = 1000
+
+
+class Fits(NamedTuple):
+    """One model's tested poses (scene to stack, in steps), the correspondences behind each, and `Verified`."""
+
+    poses: Doubles
+    backers: Ints
+    measures: Floats
+    witnesses: Floats
+
+
+def _shortlist(level: Level, sight: Sight, stack: Stack, hypotheses: Hypotheses) -> Hypotheses:
+    """Screen the hypotheses and the look-alike turns of the good ones, and keep the best of each pose."""
+    symmetries, limit = stack.symmetries, 0.7 * SAME_POSE * stack.span
+
+    def screened(poses: Doubles) -> Floats:
+        parts = parallel_map(
+            lambda part: screen(level.support, sight, stack, poses[part]), chunks(len(poses), 400)
+        )
+        return load_network("screen").log_odds(np.concatenate(parts))
+
+    def best(poses: Doubles, backers: Ints, scores: Floats) -> tuple[Doubles, Ints, Floats]:
+        order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > _WORTH_TESTING)]
+        owners = same_pose_as(symmetries, poses[order], limit, _MOST_TESTED)
+        first = np.flatnonzero(owners == np.arange(len(order)))
+        totals = np.bincount(owners + 1, backers[order], len(order) + 1)[1:]
+        return poses[order[first]], totals[first].astype(np.int32), scores[order[first]]
+
+    poses, backers, scores = best(*hypotheses, screened(hypotheses.poses))
+    turned = (symmetries.near[:, None] @ poses[scores > _WORTH_TURNING]).reshape(-1, 4, 4)
+    if len(turned):
+        scores = np.concatenate([scores, screened(turned)])
+        poses, backers, _ = best(np.concatenate([poses, turned]), np.pad(backers, (0, len(turned))), scores)
+    return Hypotheses(poses, backers)
+
+
+def search_level(level: Level, image: RangeImage, stacks: Sequence[Stack]) -> list[Fits]:
+    keys = describe_keys(level)
+    sight = Sight(image, level.step, level.tolerance)
+
+    def fit(task: tuple[Stack, Ints]) -> Fits:
+        stack, pairs = task
+        poses, backers = _shortlist(level, sight, stack, propose(keys, stack, pairs))
+        if not len(poses):
+            return Fits(
+                poses,
+                backers,
+                np.empty((0, len(MEASURES)), np.float32),
+                np.empty((0, WITNESSES, 3), np.float32),
+            )
+        refine(level.cloud, stack.surface, stack.radius, level.tolerance, poses)
+        kept = distinct(stack.symmetries, poses, 0.5 * SAME_POSE * stack.span)
+        return Fits(poses[kept], backers[kept], *verify(level, sight, stack, poses[kept]))
+
+    return parallel_map(fit, zip(stacks, correspond(keys, stacks), strict=True))
+
+
+def polish(level: Level, stack: Stack, pose: Doubles) -> Doubles:
+    """A last alignment, on the finest points, for a pose that will be reported."""
+    found = np.empty(65536, np.int32)
+    near = np.zeros(len(level.segments), bool)
+    near[found[: points_near(level.cloud, stack.surface, stack.radius, pose, found)]] = True
+    chosen = np.flatnonzero((near & (level.segments >= 0)).take(level.parents))
+    points, normals = level.fine[chosen], level.voxels.normals[level.parents[chosen]]
+    pose, gate, every = pose.copy(), 1.4 * level.tolerance, np.arange(len(chosen), dtype=np.int32)
+    align(stack.surface, points, normals, level.cloud.signed, every, pose, (gate, gate), 8, np.empty((6, 7)))
+    return pose
