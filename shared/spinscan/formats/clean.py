@@ -6,12 +6,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spinscan.formats.errors import malformed
-from spinscan.formats.types import Mesh, PointCloud
+from spinscan.formats.types import Content, Mesh, PointCloud
 
 
-def drop_non_finite(cloud: PointCloud) -> PointCloud:
-    x, y, z = np.isfinite(cloud.points).T
-    return _keep(cloud, x & y & z, "non_finite", "with NaN or infinite coordinates")
+def clean(content: Content) -> Content:
+    """`content` less anything that is not finite."""
+    if isinstance(content, Mesh):
+        return _clean_mesh(content)
+    return _drop_non_finite(content) if isinstance(content, PointCloud) else content
+
+
+def _finite_rows(points: NDArray[np.float64]) -> NDArray[np.bool_]:
+    # Several times as fast as all(axis=1) on rows of three.
+    finite = np.isfinite(points)
+    return finite[:, 0] & finite[:, 1] & finite[:, 2]
+
+
+def _drop_non_finite(cloud: PointCloud) -> PointCloud:
+    return _keep(cloud, _finite_rows(cloud.points), "non_finite", "with NaN or infinite coordinates")
 
 
 def drop_zero_pile(cloud: PointCloud) -> PointCloud:
@@ -41,10 +53,10 @@ def check_indices(indices: NDArray[np.int64], vertex_count: int) -> None:
         raise malformed(f"a face names a vertex that is not among the file's {vertex_count:,}")
 
 
-def clean_mesh(mesh: Mesh) -> Mesh:
+def _clean_mesh(mesh: Mesh) -> Mesh:
     """Keep the triangles with finite corners, and only the vertices that they use."""
     check_indices(mesh.triangles, len(mesh.vertices))
-    finite = np.isfinite(mesh.vertices).all(axis=1)
+    finite = _finite_rows(mesh.vertices)
     if not finite.all():
         triangles = mesh.triangles[finite[mesh.triangles].all(axis=1)]
         if count := len(mesh.triangles) - len(triangles):

@@ -4,6 +4,7 @@ Written here because trimesh counts negative indices from the end of the file, n
 """
 
 import re
+from array import array
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from spinscan.formats.types import Mesh, PointCloud
 def read_obj(data: bytes) -> PointCloud | Mesh:
     text = re.sub(r"\\\r?\n", " ", data.decode("utf-8-sig", "replace")).replace(",", ".")
     vectors: dict[str, list[tuple[float, float, float]]] = {"v": [], "vn": []}
-    corners: list[int] = []
+    corners = array("q")
     sizes: list[int] = []
     for number, line in enumerate(text.splitlines(), 1):
         try:
@@ -29,7 +30,7 @@ def read_obj(data: bytes) -> PointCloud | Mesh:
                     sizes.append(len(words))
                 case ["v" | "vn" | "f", *_]:
                     raise ValueError
-        except ValueError:
+        except (ValueError, OverflowError):
             raise malformed(f"line {number:,} of the OBJ text is cut short or wrong: {line[:80]!r}") from None
 
     points, normals = (np.array(vectors[kind], np.float64).reshape(-1, 3) for kind in ("v", "vn"))

@@ -13,24 +13,12 @@ import lzf
 import numpy as np
 from numpy.typing import NDArray
 
-from spinscan.formats.errors import malformed, truncated
+from spinscan.formats.errors import malformed, refuse_surplus, surplus, truncated
 from spinscan.formats.text import open_end_notes, parse_numbers
 from spinscan.formats.types import PointCloud
 
-_IDENTITY_VIEWPOINT = [0, 0, 0, 1, 0, 0, 0]
-_KEYS = {
-    "version",
-    "fields",
-    "columns",
-    "size",
-    "type",
-    "count",
-    "width",
-    "height",
-    "viewpoint",
-    "points",
-    "data",
-}
+_IDENTITY = [0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0]
+_FIRST_KEYS = {"version", "fields", "columns"}
 _LZF_BEST_RATIO = 90  # three bytes expand to at most 264
 
 
@@ -77,7 +65,7 @@ def read_pcd(data: bytes) -> PointCloud:
         raise malformed("the PCD file has no fields x, y and z")
     notes = open_end_notes(data) if header.encoding == "ascii" else ()
     viewpoint = None
-    if header.viewpoint != _IDENTITY_VIEWPOINT:
+    if header.viewpoint != _IDENTITY:
         viewpoint = np.array(header.viewpoint[:3])
         notes += ("The file's VIEWPOINT is not the identity. It was not applied to the points.",)
     return PointCloud(points, vectors("normal_x", "normal_y", "normal_z"), viewpoint, notes=notes)
@@ -89,7 +77,7 @@ def _parse_header(data: bytes) -> tuple[_Header, int]:
     while "data" not in entries:
         line = stream.readline()
         words = line.decode("utf-8-sig", "replace").partition("#")[0].lower().split()
-        if words and words[0] not in _KEYS and not entries:
+        if words and words[0] not in _FIRST_KEYS and not entries:
             raise malformed("the file does not start with a PCD header")
         if not line.endswith(b"\n"):
             raise truncated("the PCD header has no DATA line")
@@ -117,10 +105,7 @@ def _interpret(entries: dict[str, list[str]]) -> _Header:
         points = int(entries["points"][0])
     else:
         points = int(entries["width"][0]) * int(entries.get("height", ["1"])[0])
-    viewpoint = [
-        float(word.replace(",", "."))
-        for word in entries.get("viewpoint", ["0", "0", "0", "1", "0", "0", "0"])
-    ]
+    viewpoint = [float(word.replace(",", ".")) for word in entries.get("viewpoint", [])] or _IDENTITY
     if points < 0 or len(viewpoint) != 7 or not np.isfinite(viewpoint).all():
         raise ValueError
     if any(field.count < 1 or field.type.kind not in "fiu" for field in fields):
@@ -139,14 +124,14 @@ def _read_text(body: memoryview, header: _Header) -> list[NDArray[Any]]:
     if len(numbers) < header.points * width:
         raise _too_few(header, len(numbers) // width)
     if len(numbers) > header.points * width:
-        raise malformed("the PCD body holds more than its header declares")
+        raise surplus()
     return [numbers[start::width] for start in np.cumsum([0, *counts[:-1]])]
 
 
 def _read_binary(body: memoryview, header: _Header) -> list[NDArray[Any]]:
-    # Bytes left over are no fault: PCL pads its files to whole pages.
     if len(body) < header.points * header.row_size:
         raise _too_few(header, len(body) // header.row_size)
+    refuse_surplus(body[header.points * header.row_size :])
     columns, offset = [], 0
     for field in header.fields:
         columns.append(np.ndarray(header.points, field.type, body, offset, (header.row_size,)))

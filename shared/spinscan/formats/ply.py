@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spinscan.formats.errors import malformed, truncated
+from spinscan.formats.errors import malformed, refuse_surplus, surplus, truncated
 from spinscan.formats.polygons import triangulate
 from spinscan.formats.text import open_end_notes, parse_numbers
 from spinscan.formats.types import Mesh, PointCloud
@@ -56,8 +56,9 @@ def read_ply(data: bytes) -> PointCloud | Mesh:
     for element in elements:
         tables[element.name], size = _read_element(body, element)
         body = body[size:]
-    if body and (is_text or bytes(body).strip(b"\0\r\n ")):
-        raise malformed("the PLY body holds more than its header declares")
+    if is_text and body:
+        raise surplus()
+    refuse_surplus(body)
     notes = open_end_notes(data) if is_text else ()
 
     vertex, face = tables.get("vertex", {}), tables.get("face", {})

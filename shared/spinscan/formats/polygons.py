@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 
 from spinscan.formats.clean import check_indices
 
+_MAX_WARP = 0.05  # distance from the polygon's plane, as a share of its size
+
 
 def triangulate(
     vertices: NDArray[np.float64], corners: NDArray[np.int64], sizes: NDArray[np.int64]
@@ -28,6 +30,9 @@ def _split(vertices: NDArray[np.float64], polygons: NDArray[np.int64]) -> list[N
     normals = areas.sum(axis=1)
     # A fan that folds back on itself covers space outside a concave polygon.
     folded = (np.einsum("pti,pi->pt", areas, normals) < 0).any(axis=1)
+    # A badly warped polygon has no inside to keep to.
+    warp = np.abs(np.einsum("pci,pi->pc", spokes, normals)).max(axis=1)
+    folded &= warp < _MAX_WARP * np.linalg.norm(normals, axis=1) * np.abs(spokes).max(axis=(1, 2))
     triangles = [fans[~folded].reshape(-1, 3)]
     for polygon, outline, normal in zip(polygons[folded], spokes[folded], normals[folded], strict=True):
         flat = np.ascontiguousarray(np.delete(outline, np.abs(normal).argmax(), axis=1))

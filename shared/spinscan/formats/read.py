@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spinscan.formats.clean import clean_mesh, drop_non_finite, drop_zero_pile
+from spinscan.formats.clean import clean, drop_zero_pile
 from spinscan.formats.depth import read_depth_png, unproject
 from spinscan.formats.obj import read_obj
 from spinscan.formats.pcd import read_pcd
@@ -48,10 +48,7 @@ def load(path: str | PathLike[str], *, name: str | None = None) -> Content:
             raise InputError("empty-file", "the file is empty. Copy or export it again.")
         # Signalling NaNs and wild indices are dealt with below; numpy need not warn of them.
         with np.errstate(invalid="ignore", over="ignore"):
-            content = reader(data)
-        if isinstance(content, Mesh):
-            return clean_mesh(content)
-        return drop_non_finite(content) if isinstance(content, PointCloud) else content
+            return clean(reader(data))
     except InputError as error:
         raise InputError(error.code, f"{name}: {error.detail}") from None
 
@@ -89,6 +86,13 @@ def read_file(
     if not len(surface.triangles if isinstance(surface, Mesh) else surface.points):
         raise InputError(
             "empty-file",
-            f"{name or Path(path).name}: the file holds no valid points or triangles. Check how it was exported.",
+            f"{name or Path(path).name}: the file holds no valid points or triangles. Export it again.",
         )
     return surface
+
+
+def read_model(path: str | PathLike[str], *, name: str | None = None) -> PointCloud | Mesh:
+    name = name or Path(path).name
+    if reader_for(name) is read_depth_png:
+        raise InputError("not-a-model", f"{name}: an image cannot be a model. Send a mesh or a point cloud.")
+    return read_file(path, name=name)

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from spinscan.formats.errors import malformed, truncated
+from spinscan.formats.errors import malformed, refuse_surplus, truncated
 from spinscan.formats.types import Mesh
 
 _HEADER_SIZE = 84
@@ -30,9 +30,9 @@ def read_stl(data: bytes) -> Mesh:
     elif len(data) < size:
         found = max(len(data) - _HEADER_SIZE, 0) // _TRIANGLE_SIZE
         raise truncated(f"read as binary STL, it declares {count:,} triangles and has {found:,}")
-    elif len(data) >= size + _TRIANGLE_SIZE and data[size:].strip(b"\0"):
-        raise malformed(f"the STL file holds more than the {count:,} triangles that it declares")
     else:
+        if len(data) >= size + _TRIANGLE_SIZE:  # less can only be a trailer
+            refuse_surplus(data[size:])
         loaded = stl.load_stl_binary(io.BytesIO(data[:size]))
 
     solids = loaded["geometry"].values() if "geometry" in loaded else [loaded]

@@ -1,0 +1,75 @@
+"""Small files of each format, written without spinscan's own code."""
+
+import io
+import struct
+
+import lzf
+import numpy as np
+from PIL import Image
+
+TETRAHEDRON = (
+    np.array([[0.5, 0, 0], [2, 0, 0], [0, 3, 0], [0, 0, 4]]),
+    [[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]],
+)
+PLY_ENCODINGS = ["ascii", "binary_little_endian", "binary_big_endian"]
+PCD_ENCODINGS = ["ascii", "binary", "binary_compressed"]
+
+
+def text_rows(rows, prefix=""):
+    return "".join(prefix + " ".join(map(repr, np.asarray(row).tolist())) + "\n" for row in rows)
+
+
+def ply(points, faces=(), encoding="binary_little_endian", newline="\n"):
+    header = ["ply", f"format {encoding} 1.0", "comment caf\xe9", f"element vertex {len(points)}"]
+    header += ["property double x", "property uchar grey", "property double y", "property double z"]
+    header += [f"element face {len(faces)}", "property list uchar int vertex_indices", "end_header", ""]
+    rows = [(x, 10, y, z) for x, y, z in np.asarray(points).tolist()]
+    if encoding == "ascii":
+        body = (
+            (text_rows(rows) + text_rows([len(face), *face] for face in faces))
+            .replace("\n", newline)
+            .encode()
+        )
+    else:
+        order = "<" if "little" in encoding else ">"
+        body = b"".join(struct.pack(f"{order}dBdd", *row) for row in rows)
+        body += b"".join(struct.pack(f"{order}B{len(face)}i", len(face), *face) for face in faces)
+    return newline.join(header).encode("latin-1") + body
+
+
+def pcd(points, encoding="binary", viewpoint="0 0 0 1 0 0 0", newline="\n"):
+    """With a padding field of three values between x and y."""
+    header = ["# .PCD v0.7", "VERSION 0.7", "FIELDS x _ Y z", "SIZE 8 1 8 8", "TYPE F U F F", "COUNT 1 3 1 1"]
+    header += [f"WIDTH {len(points)}", "HEIGHT 1", f"VIEWPOINT {viewpoint}", f"POINTS {len(points)}"]
+    points = np.asarray(points, "<f8")
+    rows = [(x, 1, 2, 3, y, z) for x, y, z in points.tolist()]
+    if encoding == "ascii":
+        body = text_rows(rows).replace("\n", newline).encode()
+    elif encoding == "binary":
+        body = b"".join(struct.pack("<d3Bdd", *row) for row in rows)
+    else:
+        columns = points[:, 0].tobytes() + b"\1\2\3" * len(points) + points[:, 1:].T.tobytes()
+        packed = lzf.compress(columns, 2 * len(columns) + 16)
+        body = struct.pack("<II", len(packed), len(columns)) + packed
+    return newline.join([*header, f"DATA {encoding}", ""]).encode() + body
+
+
+def binary_stl(points, faces):
+    facets = (struct.pack("<12fH", 0, 0, 0, *points[face].ravel(), 0) for face in faces)
+    return b"solid but binary".ljust(80) + struct.pack("<I", len(faces)) + b"".join(facets)
+
+
+def text_stl(points, faces):
+    loops = (text_rows(points[face], "vertex ") for face in faces)
+    facets = "".join(f"facet normal 0 0 0\nouter loop\n{loop}endloop\nendfacet\n" for loop in loops)
+    return f"solid pi\xe8ce\n{facets}endsolid pi\xe8ce\n".encode("latin-1")
+
+
+def obj(points, faces):
+    return (text_rows(points, "v ") + text_rows((np.add(face, 1) for face in faces), "f ")).encode()
+
+
+def png(pixels):
+    stream = io.BytesIO()
+    Image.fromarray(pixels).save(stream, "PNG")
+    return stream.getvalue()
