@@ -1,0 +1,67 @@
+"""A job, as callers see it."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from spinscan.schemas.catalog import Inspection, ModelInfo
+from spinscan.schemas.problems import Problem
+from spinscan.schemas.search import SearchResult
+
+JobType = Literal["register", "search", "recognize", "inspect"]
+Status = Literal["queued", "running", "succeeded", "failed", "canceled"]
+EXAMPLE_JOB_ID = "0b6f3c1e52d94a7f8c21e6b4d5a09f37"
+
+
+class Progress(BaseModel):
+    stage: str = Field(examples=["reading the scan"])
+    fraction: float = Field(ge=0, le=1, description="The share of the job that is done.", examples=[0.05])
+
+
+class BaseJob(BaseModel):
+    id: str = Field(examples=[EXAMPLE_JOB_ID])
+    status: Status = Field(description="`succeeded`, `failed` and `canceled` are final.")
+    progress: Progress
+    error: Problem | None = Field(description="Why the job failed.", examples=[None])
+    timings: dict[str, float] = Field(
+        description="Seconds spent in each stage, and the `total` from submit to end.",
+        examples=[{"reading the scan": 0.004}],
+    )
+    created_at: datetime
+
+    @property
+    def ended(self) -> bool:
+        return self.status not in ("queued", "running")
+
+
+class RegisterJob(BaseJob):
+    """Builds a model's stack, then adds the model to its library."""
+
+    type: Literal["register"]
+    result: ModelInfo | None
+
+
+class SearchJob(BaseJob):
+    """The one-call form: the file decides how it is searched."""
+
+    type: Literal["search"]
+    result: SearchResult | None
+
+
+class RecognizeJob(BaseJob):
+    """Finds a library's models in one scan."""
+
+    type: Literal["recognize"]
+    result: SearchResult | None
+
+
+class InspectJob(BaseJob):
+    """Says what a file holds."""
+
+    type: Literal["inspect"]
+    result: Inspection | None
+
+
+Job = Annotated[RegisterJob | SearchJob | RecognizeJob | InspectJob, Field(discriminator="type")]
+JOB: TypeAdapter[Job] = TypeAdapter(Job)

@@ -1,0 +1,6 @@
+"""The kinds of worker. Each has one queue, and its jobs in `spinscan.<kind>.tasks`."""
+
+from typing import Literal, get_args
+
+WorkerKind = Literal["ingest", "recognition"]
+WORKER_KINDS: tuple[WorkerKind, ...] = get_args(WorkerKind)

@@ -1,0 +1,1 @@
+"""What outlives Redis: files, libraries and the stack cache."""
