@@ -1,0 +1,1 @@
+"""The worker for what depends on a file's content."""

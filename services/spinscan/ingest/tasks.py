@@ -1,0 +1,33 @@
+"""The ingest worker's jobs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from spinscan.formats.read import load, read_model, reader_for
+from spinscan.ingest.inspection import describe
+from spinscan.jobs.task import Context, HandOn, Task
+from spinscan.schemas.catalog import Inspection
+from spinscan.schemas.requests import InspectRequest, RecognizeRequest, RegisterRequest
+
+
+def inspect(body: Mapping[str, Any], context: Context) -> Inspection:
+    scene, files = InspectRequest.model_validate(body).scene, context.store.files
+    context.on_stage("reading the file", 0)
+    return describe(load(files.path(scene.file), name=files.get(scene.file).name), scene)
+
+
+def register(body: Mapping[str, Any], context: Context) -> HandOn:
+    """Refuse a bad file here, before it waits behind searches or for kernels to compile."""
+    request, files = RegisterRequest.model_validate(body), context.store.files
+    context.on_stage("checking the file", 0)
+    read_model(files.path(request.file), name=files.get(request.file).name)
+    return HandOn("recognition")
+
+
+def search(body: Mapping[str, Any], context: Context) -> HandOn:
+    """Every format that can be read is a surface scan, which the recognition worker searches."""
+    reader_for(context.store.files.get(RecognizeRequest.model_validate(body).scene.file).name)
+    return HandOn("recognition")
+
+
+TASKS: dict[str, Task] = {"inspect": inspect, "register": register, "search": search}

@@ -1,0 +1,1 @@
+"""Job records, queues and the worker runtime."""

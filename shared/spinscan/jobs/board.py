@@ -1,0 +1,175 @@
+"""The jobs in Redis.
+
+A job's record is the truth. RQ carries only a ticket with the job's id, which stays in its queue's
+intermediate list while a worker holds it. Record, ticket and lease change in one transaction, so a
+process that dies at any point leaves either the old state or the new.
+"""
+
+import uuid
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import Any, cast
+
+from pydantic import BaseModel
+from redis import Redis
+from redis.client import Pipeline
+from rq import Queue
+from rq.job import Job as Ticket
+from rq.serializers import JSONSerializer
+
+from spinscan.jobs.record import WAITING, JobRecord
+from spinscan.schemas.jobs import JobType
+from spinscan.schemas.kinds import WORKER_KINDS, WorkerKind
+from spinscan.schemas.problems import InputError
+
+ENDED_CHANNEL = "spinscan:ended"
+_INDEX = "spinscan:jobs"
+_FIRST_QUEUE: dict[JobType, WorkerKind] = {
+    "register": "ingest",
+    "search": "ingest",
+    "inspect": "ingest",
+    "recognize": "recognition",
+}
+
+Change = Callable[[JobRecord], None]
+
+
+def _record_key(job_id: str) -> str:
+    return f"spinscan:job:{job_id}"
+
+
+def _lease_key(job_id: str) -> str:
+    return f"spinscan:lease:{job_id}"
+
+
+class Board:
+    def __init__(self, redis: Redis, lease_seconds: float) -> None:
+        self.redis = redis
+        self.lease_seconds = lease_seconds
+        self.queues = {
+            kind: Queue(kind, connection=redis, serializer=JSONSerializer) for kind in WORKER_KINDS
+        }
+
+    def submit(self, job_type: JobType, request: BaseModel, files: Sequence[str]) -> JobRecord:
+        record = JobRecord(
+            id=uuid.uuid4().hex,
+            type=job_type,
+            status="queued",
+            progress=WAITING,
+            error=None,
+            timings={},
+            created_at=datetime.now(UTC),
+            request=request.model_dump(mode="json"),
+            files=list(files),
+            queue=_FIRST_QUEUE[job_type],
+        )
+        with self.redis.pipeline() as pipe:
+            pipe.multi()
+            pipe.set(_record_key(record.id), record.model_dump_json())
+            pipe.zadd(_INDEX, {record.id: record.created_at.timestamp()})
+            self._issue_ticket(pipe, record)
+            pipe.execute()
+        return record
+
+    def get(self, job_id: str) -> JobRecord:
+        for record in self._read([job_id]):
+            return record
+        raise InputError(
+            "unknown-job", f"There is no job {job_id[:80]!r}. GET /v1/jobs lists those there are."
+        )
+
+    def newest(self, limit: int, offset: int) -> list[JobRecord]:
+        return self._read(_texts(self.redis.zrevrange(_INDEX, offset, offset + limit - 1)))
+
+    def unfinished(self) -> list[JobRecord]:
+        with self.redis.pipeline() as pipe:
+            for queue in self.queues.values():
+                pipe.lrange(queue.key, 0, -1)
+                pipe.lrange(queue.intermediate_queue_key, 0, -1)
+            return self._read([job_id for ids in pipe.execute() for job_id in _texts(ids)])
+
+    def cancel(self, job_id: str) -> JobRecord:
+        """A job that has ended stays as it is."""
+        canceled = self._update(job_id, lambda job: not job.ended, lambda job: job.end("canceled"))
+        return canceled or self.get(job_id)
+
+    def delete(self, job_id: str) -> None:
+        self.cancel(job_id)
+        self.redis.zrem(_INDEX, job_id)
+        self.redis.delete(_record_key(job_id))
+
+    def claim(self, job_id: str, kind: WorkerKind, run: str) -> JobRecord | None:
+        """Start a queued job as `run`; None if it was canceled or another worker has it."""
+
+        def start(job: JobRecord) -> None:
+            job.status, job.run = "running", run
+
+        return self._update(job_id, lambda job: job.status == "queued" and job.queue == kind, start)
+
+    def advance(self, job_id: str, run: str, change: Change | None = None) -> bool:
+        """Apply `change` and renew the lease, if the job is still this run's. Says whether it was."""
+        return self._update(job_id, lambda job: job.run == run, change) is not None
+
+    def unleased(self) -> list[JobRecord]:
+        """The jobs that a worker took from a queue and is not vouching for."""
+        taken = [
+            job_id for queue in self.queues.values() for job_id in queue.intermediate_queue.get_job_ids()
+        ]
+        return self._read([job_id for job_id in taken if not self.redis.exists(_lease_key(job_id))])
+
+    def recover(self, seen: JobRecord) -> None:
+        """Take back a job that is unleased, and has not changed since it was `seen` so."""
+
+        def is_lost(job: JobRecord) -> bool:
+            return job == seen and not job.ended and not self.redis.exists(_lease_key(job.id))
+
+        def take_back(job: JobRecord) -> None:
+            if job.status == "running":
+                job.crash("its worker stopped answering")
+
+        self._update(seen.id, is_lost, take_back)
+
+    def worker_counts(self) -> dict[str, int]:
+        # A subscription ends with its connection, whereas RQ's registry outlives a killed worker.
+        return {kind: len(_texts(self.redis.pubsub_channels(f"rq:pubsub:{kind}-*"))) for kind in WORKER_KINDS}
+
+    def _read(self, job_ids: Sequence[str]) -> list[JobRecord]:
+        texts = cast(list[bytes | None], self.redis.mget(map(_record_key, job_ids))) if job_ids else []
+        return [JobRecord.model_validate_json(text) for text in texts if text]
+
+    def _update(
+        self, job_id: str, applies: Callable[[JobRecord], bool], change: Change | None
+    ) -> JobRecord | None:
+        def transact(pipe: Pipeline) -> Any:
+            text = cast(bytes | None, pipe.get(_record_key(job_id)))
+            if not text or not applies(record := JobRecord.model_validate_json(text)):
+                return None
+            queue = self.queues[record.queue]
+            pipe.multi()
+            if change:
+                change(record)
+                pipe.set(_record_key(job_id), record.model_dump_json())
+            if record.status == "running":
+                pipe.set(_lease_key(job_id), 1, px=round(self.lease_seconds * 1000))
+                return record
+            pipe.delete(_lease_key(job_id), Ticket.key_for(job_id))
+            pipe.lrem(queue.key, 1, job_id)
+            pipe.lrem(queue.intermediate_queue_key, 0, job_id)
+            if record.ended:
+                pipe.publish(ENDED_CHANNEL, job_id)
+            else:
+                self._issue_ticket(pipe, record, at_front=record.queue == queue.name)
+            return record
+
+        return cast(
+            JobRecord | None, self.redis.transaction(transact, _record_key(job_id), value_from_callable=True)
+        )
+
+    def _issue_ticket(self, pipe: Pipeline, record: JobRecord, at_front: bool = False) -> None:
+        self.queues[record.queue].enqueue_call(
+            record.type, job_id=record.id, pipeline=pipe, at_front=at_front
+        )
+
+
+def _texts(reply: Any) -> list[str]:
+    return [item.decode() for item in reply]

@@ -1,0 +1,45 @@
+"""A job as Redis holds it."""
+
+from datetime import UTC, datetime
+
+from pydantic import JsonValue
+
+from spinscan.schemas.jobs import JOB, BaseJob, Job, JobType, Progress, Status
+from spinscan.schemas.kinds import WorkerKind
+from spinscan.schemas.problems import Problem
+
+WAITING = Progress(stage="waiting for a worker", fraction=0)
+
+
+class JobRecord(BaseJob):
+    type: JobType
+    request: dict[str, JsonValue]
+    result: dict[str, JsonValue] | None = None
+    files: list[str]
+    queue: WorkerKind
+    # Names the one run that may change the job, so a worker given up for dead changes nothing.
+    run: str | None = None
+    crashes: int = 0
+
+    def public(self) -> Job:
+        return JOB.validate_python(self, from_attributes=True)
+
+    def wait_in(self, queue: WorkerKind) -> None:
+        self.status, self.queue, self.run, self.progress = "queued", queue, None, WAITING
+
+    def end(self, status: Status, error: Problem | None = None) -> None:
+        self.status, self.error, self.run = status, error, None
+        self.timings["total"] = round((datetime.now(UTC) - self.created_at).total_seconds(), 6)
+        if status == "succeeded":
+            self.progress = Progress(stage="done", fraction=1)
+
+    def crash(self, cause: str) -> None:
+        """One crash may be bad luck. A second is put down to the job."""
+        self.crashes += 1
+        if self.crashes < 2:
+            self.wait_in(self.queue)
+        else:
+            detail = (
+                f"The job was cut off twice; the last time, {cause}. If memory ran out, send a smaller file."
+            )
+            self.end("failed", Problem.of("worker-crashed", detail))
