@@ -1,0 +1,1 @@
+"""The HTTP API. It moves files and jobs, and computes nothing."""

@@ -1,0 +1,80 @@
+"""/v1/jobs"""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query
+from starlette.concurrency import run_in_threadpool
+
+from spinscan.gateway.backend import BackendDep
+from spinscan.gateway.submitting import SUBMITS, SubmitDep, WaitDep
+from spinscan.schemas.jobs import EXAMPLE_JOB_ID, InspectJob, Job, RecognizeJob
+from spinscan.schemas.requests import InspectRequest, RecognizeRequest
+
+router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
+JobInPath = Annotated[str, Path(examples=[EXAMPLE_JOB_ID])]
+
+
+@router.post("/recognize", response_model=RecognizeJob, **SUBMITS)
+async def recognize(request: RecognizeRequest, backend: BackendDep, submit: SubmitDep) -> Job:
+    """Find a library's models in an uploaded scan.
+
+        curl --json '{"library": "parts", "scene": {"file": "'$FILE'", "units": "m"}}' \\
+          -H 'Prefer: wait=60' localhost:8000/v1/jobs/recognize
+    """
+
+    def check() -> None:
+        backend.store.libraries.models(request.library, request.models or [])
+        backend.store.files.get(request.scene.file)
+
+    await run_in_threadpool(check)
+    return await submit("recognize", request, request.scene.file)
+
+
+@router.post("/inspect", response_model=InspectJob, **SUBMITS)
+async def inspect(request: InspectRequest, backend: BackendDep, submit: SubmitDep) -> Job:
+    """Say what an uploaded file holds, and what a search would drop.
+
+    curl --json '{"scene": {"file": "'$FILE'"}}' -H 'Prefer: wait=60' localhost:8000/v1/jobs/inspect
+    """
+    await run_in_threadpool(backend.store.files.get, request.scene.file)
+    return await submit("inspect", request, request.scene.file)
+
+
+@router.get("")
+def list_jobs(
+    backend: BackendDep,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+) -> list[Job]:
+    """Jobs, newest first.
+
+    curl 'localhost:8000/v1/jobs?limit=10'
+    """
+    return [record.public() for record in backend.board.newest(limit, offset)]
+
+
+@router.get("/{job}")
+async def get_job(job: JobInPath, backend: BackendDep, wait: WaitDep) -> Job:
+    """A job's status, progress and result.
+
+    curl -H 'Prefer: wait=60' localhost:8000/v1/jobs/$JOB
+    """
+    return (await backend.waiter.wait(job, wait)).public()
+
+
+@router.post("/{job}/cancel")
+def cancel_job(job: JobInPath, backend: BackendDep) -> Job:
+    """Stop a job. One that has ended stays as it is.
+
+    curl -X POST localhost:8000/v1/jobs/$JOB/cancel
+    """
+    return backend.board.cancel(job).public()
+
+
+@router.delete("/{job}", status_code=204)
+def delete_job(job: JobInPath, backend: BackendDep) -> None:
+    """Forget a job, canceling it first if it has not ended.
+
+    curl -X DELETE localhost:8000/v1/jobs/$JOB
+    """
+    backend.board.delete(job)
