@@ -1,0 +1,3 @@
+from spinscan.cli.main import main
+
+main()

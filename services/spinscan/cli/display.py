@@ -1,0 +1,85 @@
+"""Progress bars and tables. Names and notes are users' text, so none of it is read as markup."""
+
+import math
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Column, Table
+from rich.text import Text
+
+from spinscan.client import Client, SpinscanError
+from spinscan.schemas import jobs
+from spinscan.schemas.search import Match, SearchResult
+
+_AnyJob = TypeVar("_AnyJob", bound=jobs.BaseJob)
+
+
+def wait_with_bar(client: Client, job: _AnyJob, label: str) -> _AnyJob:
+    """`client.wait`, with a bar on standard error if that is a terminal. Ctrl-C cancels the job."""
+    console = Console(stderr=True)
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(20),
+        TimeElapsedColumn(),
+        TextColumn("{task.fields[stage]}", markup=False),
+    )
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        row = bar.add_task(label, total=1, stage="")
+
+        def show(progress: jobs.Progress) -> None:
+            bar.update(row, completed=progress.fraction, stage=progress.stage)
+
+        try:
+            return client.wait(job, show if console.is_terminal else None)
+        except KeyboardInterrupt:
+            with suppress(SpinscanError):
+                client.cancel(job.id)
+            raise
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
+    """Each cell is shown as its `str`, whole; None is left blank."""
+    columns = (Column(Text(heading), overflow="fold") for heading in headings)
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text("" if cell is None else str(cell)) for cell in row))
+    if title:
+        print(title)
+    # In a pipe, a row stays on one line.
+    Console(width=None if Console().is_terminal else 10_000).print(table)
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(f"Note: {note}")
+
+
+def print_result(result: SearchResult) -> None:
+    position = f"Position ({result.units})" if result.units else "Position"
+    headings = ("Model", "Confidence", position, "Roll, pitch, yaw (deg)", "Seen")
+    if result.matches:
+        print_table(headings, map(_match_row, result.matches), "Matches")
+    else:
+        print("No matches.")
+    if result.candidates:
+        print_table(headings, map(_match_row, result.candidates), "\nDoubtful candidates")
+    print_notes(result.notes)
+
+
+def _match_row(match: Match) -> tuple[str, ...]:
+    T = match.T_scene_model
+    # R = Rz(yaw) Ry(pitch) Rx(roll). Pointing straight up or down, roll and yaw are one turn.
+    level = math.hypot(T[0][0], T[1][0])
+    roll = math.atan2(T[2][1], T[2][2]) if level > 1e-9 else 0
+    yaw = math.atan2(T[1][0], T[0][0]) if level > 1e-9 else math.atan2(-T[0][1], T[1][1])
+    return (
+        match.model,
+        f"{match.confidence:.3f}",
+        " ".join(f"{row[3]:.4f}" for row in T[:3]),
+        " ".join(f"{math.degrees(angle):.1f}" for angle in (roll, math.atan2(-T[2][0], level), yaw)),
+        f"{match.evidence.visible_share:.0%}",
+    )
