@@ -63,7 +63,7 @@ def test_min_confidence_turns_a_match_into_a_candidate(client, library):
 @pytest.mark.parametrize(
     ("scan", "options", "words"),
     [
-        (np.eye(3), {}, "3 "),
+        (np.eye(3), {}, r"\b3 .*points"),
         (DEPTH, {}, "intrinsics"),
         (CLOUD, {"models": ["blocks", "cog"]}, "no model 'cog'"),
     ],

@@ -2,10 +2,15 @@
 
 import os
 import signal
+import subprocess
+import tempfile
+from contextlib import ExitStack
 
 import pytest
 
-from servers import WAIT, cli, is_gone, started, until
+from servers import WAIT, Server, cli, is_gone, started, until
+from spinscan.cli import redis_server
+from spinscan.jobs.processes import python_command, spawn
 
 
 @pytest.mark.parametrize("signum", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
@@ -57,3 +62,26 @@ def test_a_worker_alone_asks_for_redis(tmp_path):
     refused = cli("worker", "ingest", "--data-dir", tmp_path)
     assert refused.returncode == 2
     assert "SPINSCAN_REDIS_URL" in refused.stderr
+
+
+def test_the_services_also_run_apart(tmp_path):
+    with tempfile.TemporaryDirectory(dir="/tmp") as short, ExitStack() as cleanup:
+        env = {"SPINSCAN_REDIS_URL": f"unix://{short}/r", "SPINSCAN_DATA_DIR": str(tmp_path)}
+
+        def start(command, **options):
+            process = cleanup.enter_context(spawn(command, env=env, **options))
+            cleanup.callback(process.kill)
+            return process
+
+        gateway = start(python_command("spinscan.cli", "gateway", "--port", "0"), stdout=subprocess.PIPE)
+        server = cleanup.enter_context(
+            Server(gateway.stdout.readline().split()[-1].decode(), gateway.pid, tmp_path)
+        )
+        worker = start(python_command("spinscan.cli", "worker", "ingest"))
+        assert server.get("/healthz").is_success
+        assert "Redis" in server.get("/readyz").json()["detail"]
+        start(redis_server.command(tmp_path, f"{short}/r"))
+        until(lambda: "No recognition worker" in server.get("/readyz").json()["detail"])
+        assert server.inspect()["status"] == "succeeded"
+        worker.terminate()
+        assert worker.wait(30) == 0

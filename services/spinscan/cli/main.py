@@ -185,9 +185,12 @@ def gateway(
 
     settings = _settings(port=port, data_dir=data_dir)
     redis_url = settings.required_redis_url()
-    serve_gateway(
-        listen(settings.port) if listener is None else socket.socket(fileno=listener), redis_url, settings
-    )
+    if listener is None:
+        bound = listen(settings.port)
+        print(f"The gateway listens at http://127.0.0.1:{bound.getsockname()[1]}", flush=True)
+    else:
+        bound = socket.socket(fileno=listener)
+    serve_gateway(bound, redis_url, settings)
 
 
 @app.command()
