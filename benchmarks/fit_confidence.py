@@ -116,7 +116,7 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument(
-        "--libraries", type=int, default=600, help="random libraries of 8 models, 20 scans each"
+        "--libraries", type=int, default=600, help="random libraries of 2 to 8 models, 20 scans each"
     )
     count = parser.parse_args().libraries
     fit_screen(range(50_000, 50_000 + max(count // 5, 10)))

@@ -38,7 +38,7 @@ class Trial(NamedTuple):
 def labelled_trials(seed, scans):
     """Scans of one random library."""
     rng = np.random.default_rng(seed)
-    library = random_library(rng)
+    library = random_library(rng, rng.integers(2, 9))
     stacks = {name: build_stack(model) for name, model in library.models.items()}
     judges = {
         name: stacks[name] if isinstance(library.models[name], Mesh) else build_stack(shape)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spinscan.geometry.kernel import Doubles
+from spinscan.geometry.kernel import Doubles, Floats
 from spinscan.schemas.search import Axis, Evidence, Symmetry
 from spinscan.surface.competition import Contest, Entry
 from spinscan.surface.stack import Stack
@@ -27,7 +27,7 @@ def describe_symmetry(entry: Entry, pose: Doubles, origin: Doubles) -> Symmetry 
 
 
 def describe_evidence(
-    contest: Contest, entries: list[Entry], names: list[str], odds: Doubles, chosen: list[int]
+    contest: Contest, entries: list[Entry], names: list[str], odds: Floats, chosen: list[int]
 ) -> list[Evidence]:
     m, rivals = named(contest.measures.astype(np.float64)), contest.rivals
     steps = np.array([entry.step for entry in entries])[contest.entry]
@@ -35,8 +35,7 @@ def describe_evidence(
     squared_error = np.maximum(m["error_2"] / np.maximum(m["on"], 1), 1e-6) * steps**2
     overlap = m["on"] / (m["on"] + m["askew"] + m["loose"] + m["inside"] + m["outside"] + 1e-9)
     r_gof = overlap**2 * np.maximum(backers, 1) / squared_error
-    seen_through = m["through"] / (m["seen"] + m["grazed"] + m["through"] + 1e-9)
-    conflict = np.where(m["pixel"] > 0, seen_through, m["inside"] / (m["on"] + m["inside"] + 1e-9))
+    conflict = m["through"] / (m["seen"] + m["grazed"] + m["through"] + 1e-9)
 
     def describe(index: int) -> Evidence:
         others = np.flatnonzero(rivals[index])

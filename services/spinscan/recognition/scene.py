@@ -46,7 +46,7 @@ def centre(scene: PointCloud) -> tuple[Floats, Doubles]:
         sane = sample[(np.abs(sample) < _FARTHEST).all(axis=1)]
         origin = np.median(sane, axis=0) if len(sane) else origin
         count = _subtract(
-            np.require(scene.points, np.float64, "CW"), tuple(origin.astype(np.float64)), centred
+            np.require(scene.points, np.float64, ("C", "W")), tuple(origin.astype(float).tolist()), centred
         )
     if count < _MIN_POINTS or not centred[:count].any():
         raise InputError(

@@ -14,7 +14,7 @@ SAMPLE_SPACING = 0.35
 BAND = 2.6
 """How far from the surface the grid answers."""
 _CELL = 0.4
-_SLACK = 0.45
+SLACK = 0.45
 """How far along the surface a point on it can be from the sample that the grid gives."""
 _SMOOTHING = 1.25
 
@@ -35,36 +35,46 @@ class Surface(NamedTuple):
 def sample_near(surface: Surface, p: Vector) -> int:
     """The sample nearest to `p`, or -1 beyond the band."""
     x, y, z = times(sub(p, row(surface.corner, 0)), 1 / _CELL)
-    shape = surface.nearest.shape
-    if (x >= 0) & (x < shape[0]) & (y >= 0) & (y < shape[1]) & (z >= 0) & (z < shape[2]):
-        return int(surface.nearest[int(x), int(y), int(z)])
-    return -1
+    # Clamping needs no branch, and the grid's outer cells are empty.
+    nx, ny, nz = surface.nearest.shape
+    x, y, z = min(max(x, 0.0), nx - 1.0), min(max(y, 0.0), ny - 1.0), min(max(z, 0.0), nz - 1.0)
+    return np.int64(surface.nearest[np.uint32(x), np.uint32(y), np.uint32(z)])  # type: ignore[return-value]
 
 
 @inner
-def _against(surface: Surface, sample: int, p: Vector, n: Vector, signed: bool) -> Vector:
+def _cosine(surface: Surface, sample: int, n: Vector, signed: bool) -> float:
+    cosine = dot(n, row(surface.smooth, sample))
+    return cosine if signed else abs(cosine)
+
+
+@inner
+def _mismatch(surface: Surface, sample: int, p: Vector, n: Vector, signed: bool) -> float:
     offset = sub(p, row(surface.points, sample))
     height = dot(offset, row(surface.normals, sample))
-    overhang = max(math.sqrt(max(dot(offset, offset) - height * height, 0.0)) - _SLACK, 0.0)
-    cosine = dot(n, row(surface.smooth, sample))
-    return height, overhang, cosine if signed else abs(cosine)
+    return abs(height) + 0.6 * (dot(offset, offset) - _cosine(surface, sample, n, signed))
+
+
+@inner
+def settle(
+    surface: Surface, nearest: int, p: Vector, n: Vector, signed: bool
+) -> tuple[int, float, float, float]:
+    """The sample that an oriented point belongs to, the point's height above it, how far the point
+    overhangs the surface's rim, and the cosine between the normals."""
+    # At an edge or a thin wall the nearest sample may be on the wrong face.
+    other = surface.opposite[nearest]
+    swap = _mismatch(surface, other, p, n, signed) < _mismatch(surface, nearest, p, n, signed)
+    sample = nearest + (other - nearest) * swap
+    offset = sub(p, row(surface.points, sample))
+    height = dot(offset, row(surface.normals, sample))
+    overhang = max(math.sqrt(max(dot(offset, offset) - height * height, 0.0)) - SLACK, 0.0)
+    return sample, height, overhang, _cosine(surface, sample, n, signed)
 
 
 @inner
 def locate(surface: Surface, p: Vector, n: Vector, signed: bool) -> tuple[int, float, float, float]:
-    """The sample that an oriented point belongs to (or -1), the point's height above it, how far the
-    point overhangs the surface's rim, and the cosine between the normals."""
-    sample = sample_near(surface, p)
-    if sample < 0:
-        return -1, BAND, 0.0, 0.0
-    height, overhang, cosine = _against(surface, sample, p, n, signed)
-    other = int(surface.opposite[sample])
-    if other != sample:
-        # At an edge or a thin wall the nearest sample may be on the wrong face.
-        height_2, overhang_2, cosine_2 = _against(surface, other, p, n, signed)
-        if abs(height_2) + overhang_2 - 0.6 * cosine_2 < abs(height) + overhang - 0.6 * cosine:
-            return other, height_2, overhang_2, cosine_2
-    return sample, height, overhang, cosine
+    """`settle` on the nearest sample; the sample is -1 beyond the band."""
+    nearest = sample_near(surface, p)
+    return settle(surface, nearest, p, n, signed) if nearest >= 0 else (-1, BAND, 0.0, 0.0)
 
 
 @kernel
@@ -101,8 +111,8 @@ def _survey(surface: Surface, grid: Grid) -> None:
 
 def build_surface(points: Floats, normals: Floats) -> Surface:
     """Index at most 32,767 samples. The arrays are read-only, as they will be when mapped from a file."""
-    corner = points.min(axis=0, keepdims=True) - np.float32(BAND + _CELL)
-    shape = tuple(((points.max(axis=0) - corner[0] + BAND) / _CELL).astype(int) + 2)
+    corner = points.min(axis=0, keepdims=True) - np.float32(BAND + 2 * _CELL)
+    shape = tuple(((points.max(axis=0) - corner[0] + BAND) / _CELL).astype(int) + 3)
     opposite, nearest = np.empty(len(points), np.int32), np.full(shape, -1, np.int16)
     surface = Surface(points.copy(), normals.copy(), np.empty_like(normals), opposite, corner, nearest)
     _fill(surface, np.full(shape, (BAND / _CELL) ** 2, np.float32))

@@ -2,21 +2,39 @@
 
 import math
 
-from spinscan.geometry.closest import Surface, locate
+import numpy as np
+
+from spinscan.geometry.closest import SLACK, Surface, sample_near, settle
 from spinscan.geometry.kernel import Doubles, Floats, Ints, inner, kernel
-from spinscan.geometry.vectors import Vector, add, cross, dot, move, rotate, row, sub, times, unit
+from spinscan.geometry.vectors import Vector, add, cross, dot, move, put, rotate, row, sub, times
 
 LEVER = 8.0
 """The distance at which a turn is weighed against a shift."""
 
 
+BATCH = 64
+
+
 @inner
-def add_equation(system: Doubles, p: Vector, direction: Vector, residual: float, weight: float) -> None:
-    """Add one point's pull along `direction` to the 6 x 7 normal equations."""
-    terms = (*times(cross(p, direction), 1 / LEVER), *direction, -residual)
+def write_equation(
+    terms: Floats, at: int, p: Vector, direction: Vector, residual: float, weight: float
+) -> None:
+    """One point's pull along `direction`, as a column of `terms` (7, BATCH). The weight gets squared."""
+    terms[0, at], terms[1, at], terms[2, at] = times(cross(p, direction), weight / LEVER)
+    terms[3, at], terms[4, at], terms[5, at] = times(direction, weight)
+    terms[6, at] = -residual * weight
+
+
+@kernel
+def add_equations(system: Doubles, terms: Floats, count: int) -> None:
+    """Add the first columns of `terms` to the 6 x 7 normal equations; a whole batch vectorises best."""
+    terms[:, count:] = 0
     for i in range(6):
         for j in range(i, 7):
-            system[i, j] += weight * terms[i] * terms[j]
+            total = np.float32(0)
+            for at in range(BATCH):
+                total += terms[i, at] * terms[j, at]
+            system[i, j] += total
 
 
 @inner
@@ -59,28 +77,35 @@ def align(
     pose: Doubles,
     gates: tuple[float, float],
     rounds: int,
-    system: Doubles,
 ) -> None:
     """Improve `pose`, which takes the chosen points to the surface, in place.
 
-    The gate for pairing narrows from the first to the last of `gates`. `system` is 6 x 7 scratch.
+    The gate for pairing narrows from the first to the last of `gates`.
     """
-    gate = gates[0]
+    gate, system = gates[0], np.empty((6, 7))
+    terms, moved, samples = np.empty((7, BATCH), np.float32), np.empty((BATCH, 3)), np.empty(BATCH, np.int32)
     for _ in range(rounds):
-        for i in range(6):
-            for j in range(7):
-                system[i, j] = 0.0
-        for i in chosen:
-            p = move(pose, row(points, i))
-            sample, height, overhang, cosine = locate(surface, p, rotate(pose, row(normals, i)), signed)
-            weight = 1 - (height * height + overhang * overhang) / (gate * gate)
-            if sample >= 0 and weight > 0 and cosine > 0.5:
+        system.fill(0.0)
+        for start in range(0, len(chosen), BATCH):
+            count = min(BATCH, len(chosen) - start)
+            # Short loops without branches let the processor overlap the points' waits for memory.
+            for at in range(count):
+                p = move(pose, row(points, chosen[start + at]))
+                put(moved, at, p)
+                samples[at] = sample_near(surface, p)
+            for at in range(count):
+                p, n = row(moved, at), rotate(pose, row(normals, chosen[start + at]))
+                sample, height, overhang, cosine = settle(surface, max(samples[at], 0), p, n, signed)
+                weight = max(1 - (height * height + overhang * overhang) / (gate * gate), 0.0)
+                weight *= (samples[at] >= 0) & (cosine > 0.5)
+                # Beyond the rim a point pulls sideways too: nothing else places a flat part in its plane.
                 normal = row(surface.normals, sample)
-                add_equation(system, p, normal, height, weight * weight)
-                if overhang > 0:
-                    # Only the rim tells a flat part where it is within its plane.
-                    outward = unit(sub(sub(p, row(surface.points, sample)), times(normal, height)))
-                    add_equation(system, p, outward, overhang, weight * weight)
+                outward = sub(sub(p, row(surface.points, sample)), times(normal, height))
+                pull = add(times(normal, height), times(outward, overhang / (overhang + SLACK)))
+                gap = math.sqrt(height * height + overhang * overhang)
+                direction = times(pull, 1 / gap) if overhang > 0 else normal
+                write_equation(terms, at, p, direction, gap if overhang > 0 else height, weight)
+            add_equations(system, terms, count)
         solve(system, 0.02)
         turn, shift = (system[0, 6], system[1, 6], system[2, 6]), (system[3, 6], system[4, 6], system[5, 6])
         _nudge(pose, times(turn, 1 / LEVER), shift)

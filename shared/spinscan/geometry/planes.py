@@ -68,10 +68,10 @@ def _grow_regions(voxels: Voxels, seeds: Ints, width: float, noise: float, regio
 
 def find_planes(voxels: Voxels, width: float, noise: float) -> tuple[Flags, Planes]:
     """Which voxels lie in a flat, connected region more than `width` across, and the largest such regions."""
-    seeds = np.flatnonzero((voxels.roughness <= 0.03 + 1.5 * noise) & (voxels.links[:, 4] >= 0))
+    flat = np.flatnonzero((voxels.roughness <= 0.03 + 1.5 * noise) & (voxels.links[:, 4] >= 0))
+    # Flat voxels are many: a scattered few find every wide region.
+    seeds = np.random.default_rng(0).permutation(flat[::16]).astype(np.int32)
     regions = np.full(len(voxels.points), -1, np.int32)
-    # Flat seeds are many: a scattered few find every wide region.
-    seeds = np.random.default_rng(0).permutation(seeds[::16]).astype(np.int32)
     _grow_regions(voxels, seeds, width, noise, regions)
     sample = regions[::4]
     sizes = np.bincount(sample[sample >= 0], minlength=1)

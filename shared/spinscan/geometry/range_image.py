@@ -63,13 +63,13 @@ def nearest_around(image: RangeImage, y: int, x: int) -> float:
 
 
 @kernel
-def _map_all(frame: Doubles, points: Floats, mapped: Floats) -> None:
+def map_all(frame: Doubles, points: Floats, mapped: Floats) -> None:
     for i in range(len(points)):
         mapped[0, i], mapped[1, i], mapped[2, i] = _map_position(frame, row(points, i))
 
 
 @kernel
-def _splat(mapped: Floats, image: RangeImage) -> int:
+def splat(mapped: Floats, image: RangeImage) -> int:
     """Fill the image, and count the pixels that are hit."""
     scale, filled = 1 / image.pixel, 0
     for i in range(mapped.shape[1]):
@@ -110,7 +110,7 @@ def build_range_image(points: Floats, viewpoint: Doubles) -> RangeImage:
     rotation = facing(forward + np.array([0, 0, 1e-9]))
     frame = rigid(rotation, -rotation @ viewpoint)
     mapped = np.empty((3, len(points)), np.float32)
-    _map_all(frame, points, mapped)
+    map_all(frame, points, mapped)
     mapped[:2] = np.clip(mapped[:2], -2, 2)
     low = mapped[:2].min(axis=1).astype(np.float64)
     span = mapped[:2].max(axis=1) - low + 1e-9
@@ -121,7 +121,7 @@ def build_range_image(points: Floats, viewpoint: Doubles) -> RangeImage:
         corner = (float(low[0] - 3 * pixel), float(low[1] - 3 * pixel))
         nearest, ranges = np.full(shape, -1, np.int32), np.full(shape, np.inf, np.float32)
         image = RangeImage(frame, pixel, corner, nearest, ranges, points)
-        crowding = len(points) / _splat(mapped, image) / _POINTS_PER_PIXEL
+        crowding = len(points) / splat(mapped, image) / _POINTS_PER_PIXEL
         if 0.88 < crowding < 1.25:
             break
         pixel /= math.sqrt(crowding)

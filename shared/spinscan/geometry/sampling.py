@@ -58,7 +58,7 @@ def tile_cloud(points: Doubles, normals: Doubles | None) -> Mesh:
     size = min(max(1 / 40, 1.3 * point_spacing(fine)), 0.5)
     voxels, _ = voxelise(fine / np.float32(size))
     if np.median(voxels.roughness) > 0.2:
-        size *= min(np.median(voxels.roughness) / 0.15, 3)
+        size *= min(float(np.median(voxels.roughness)) / 0.15, 3)
     voxels, labels = voxelise((points / size).astype(np.float32))
     up = voxels.normals.astype(np.float64)
     if normals is not None:

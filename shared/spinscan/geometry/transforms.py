@@ -1,5 +1,6 @@
 """Rigid transforms as 4 x 4 matrices."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -38,10 +39,10 @@ def random_rotations(rng: np.random.Generator, count: int) -> Matrix:
 
 def facing(direction: ArrayLike) -> Matrix:
     """A rotation whose rows are right, down and `direction`, as for an upright camera in a z-up world."""
-    forward = np.asarray(direction) / np.linalg.norm(np.asarray(direction))
-    right = np.cross(forward, (0, 0, 1) if abs(forward[2]) < 0.9999 else (0, 1, 0))
-    right /= np.linalg.norm(right)
-    return np.array([right, np.cross(forward, right), forward])
+    x, y, z = (np.asarray(direction) / np.linalg.norm(np.asarray(direction))).tolist()
+    level = math.hypot(x, y)
+    u, v = (y / level, -x / level) if level > 1e-12 else (1.0, 0.0)
+    return np.array([[u, v, 0], [-z * v, z * u, x * v - y * u], [x, y, z]])
 
 
 def spread_directions(count: int) -> Matrix:

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from spinscan.geometry.kernel import Doubles, inner
@@ -12,7 +13,8 @@ Vector = tuple[float, float, float]
 
 @inner
 def row(array: NDArray[Any], index: Any) -> Vector:
-    return array[index, 0] * 1.0, array[index, 1] * 1.0, array[index, 2] * 1.0
+    at = np.uint64(index)  # unsigned, which spares the test for an index from the end
+    return array[at, 0] * 1.0, array[at, 1] * 1.0, array[at, 2] * 1.0
 
 
 @inner

@@ -13,8 +13,8 @@ class Evidence(BaseModel):
     visible_share: float = Field(description="Share of the model's outer surface that the scan confirms.")
     residual: float = Field(description="RMS distance from the matched points to the model, in `units`.")
     free_space_conflict: float = Field(
-        description="Share of the model's surface in view that the sensor saw through. Without a viewpoint: "
-        "share of the points on or in the model that lie inside it."
+        description="Share of the model's unhidden face that the sensor saw through. With no viewpoint, "
+        "the face is the best-scanned side."
     )
     margin: float | None = Field(description="Lead, in log odds, over the runner-up; null if there is none.")
     runner_up: str | None = Field(description="The model of the best other pose that claims the same points.")

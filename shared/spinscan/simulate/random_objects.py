@@ -105,7 +105,7 @@ def slender(rng: Generator) -> Parts:
         x, y = np.meshgrid(np.linspace(-0.4, 0.4, 16), np.linspace(-1, 1, 12) * rng.uniform(0.15, 0.4))
         parts = [warped(rng, sheet(np.stack([x, y, 0 * x], axis=-1)), rng.uniform(0.04, 0.1), 0.7)]
     elif kind == 2:
-        parts = [toothed_wheel(rng.integers(3, 14), 0.5, rng.uniform(0.08, 0.25), 2 * thickness + 0.04)]
+        parts = [toothed_wheel(int(rng.integers(3, 14)), 0.5, rng.uniform(0.08, 0.25), 2 * thickness + 0.04)]
     else:
         along = np.linspace(-1, 1, 16)[:, None]
         path = along * (0.45, 0, 0) + np.sin(along * rng.uniform(1, 3.5, 3) + rng.uniform(0, 6, 3)) * (
@@ -175,4 +175,9 @@ def twin_of(rng: Generator, parts: Parts) -> Parts:
         return [scaled(part, 1 + np.eye(3)[longest] * rng.uniform(0.12, 0.3)) for part in parts]
     # On an outermost point, so that the new part shows.
     spots = np.array([_spot(rng, parts[k:]) for k in rng.integers(len(parts), size=24)])
-    return [*parts, _fitting(rng, spots[(spots @ rng.normal((0, 0, 1))).argmax()], rng.uniform(0.07, 0.14))]
+    outward = rng.normal((0, 0, 1))
+    spot = spots[(spots @ outward).argmax()]
+    if rng.random() < 0.3:
+        tip = spot + rng.uniform(0.15, 0.4) * outward / np.linalg.norm(outward)
+        return [*parts, rod(spot, tip, rng.uniform(0.03, 0.06), sides=rng.choice([4, 12]))]
+    return [*parts, _fitting(rng, spot, rng.uniform(0.08, 0.14))]

@@ -65,8 +65,12 @@ class World:
         *,
         spread: float = 1,
         tries: int = 8,
+        sink: float = 0,
     ) -> None:
-        """Let a mesh down at the lowest of a few random places within `spread` of the width."""
+        """Let a mesh down at the lowest of a few random places within `spread` of the width.
+
+        It goes `sink` deeper than its first touch, as into grass or foam.
+        """
         turned = mesh.vertices @ rotation.T
         middle, lowest = (turned.min(axis=0) + turned.max(axis=0)) / 2, turned[:, 2].min()
         options = []
@@ -75,7 +79,7 @@ class World:
                 rotation, np.append(rng.uniform(-0.5, 0.5, 2) * self.width * spread - middle[:2], -lowest)
             )
             lift = max(float((self._heights + self._skyline(mesh, pose, -1)).max()), 0.0)
-            options.append((lift, rigid(shift=(0, 0, lift)) @ pose))
+            options.append((lift, rigid(shift=(0, 0, lift - sink)) @ pose))
             if lift < 1e-9 * self.width:
                 break
         pose = min(options, key=lambda option: option[0])[1]
@@ -114,7 +118,7 @@ class World:
         clouds, counts = [], np.zeros(len(self.named), int)
         for camera in cameras:
             depth, truths = self.depth_image(rng, sensor, camera)
-            to_world = np.linalg.inv(camera.T_camera_world)
+            to_world = np.linalg.inv(camera.T_camera_world).astype(np.float64)
             clouds.append(apply(to_world, unproject(depth, camera.K, 1.0).points))
             counts += np.array([truth.points for truth in truths], int)
         cloud = PointCloud(np.concatenate(clouds), viewpoint=to_world[:3, 3] if len(cameras) == 1 else None)

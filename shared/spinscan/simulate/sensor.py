@@ -57,9 +57,15 @@ class RangeSensor:
     """Shared by a few pixels, as in stereo matching."""
     warp: float = 0.0
     """Shared by much of the picture, as from poor calibration."""
+    blemish: float = 0.0
+    """In scattered spots, as from gloss, translucence, or light that bounces around a hollow."""
     quantum: float = 0.0
     blur: int = 0
-    """Passes of smoothing that spare depth edges."""
+    """Passes of smoothing, as by a stereo matcher's window."""
+    bridge: float = 7.0
+    """The smoothing runs across drops in depth up to this size."""
+    slimmest: int = 0
+    """Parts narrower than twice this many pixels go unseen."""
     jitter: float = 0.0
     """Sideways error, which frays outlines."""
     swell: int = 0
@@ -86,21 +92,23 @@ class RangeSensor:
         incidence = distances[hit] / np.maximum(depth * slant, 1e-300)
         lost = incidence < np.cos(np.radians(self.grazing)) * (1 + 0.3 * _field(rng, shape, 3))
         nothing = 1e3 * (depth.max() + 1)
-        depth = np.where(hit >= 0, depth, nothing)
+        depth = np.where(hit >= 0, depth, nothing).astype(np.float32)
 
-        for _ in range(abs(self.swell)):
+        for grow in [False] * (self.slimmest - min(self.swell, 0)) + [True] * (
+            self.slimmest + max(self.swell, 0)
+        ):
             around = _neighbours(depth)
-            spilled = around.min(axis=0) if self.swell > 0 else around.max(axis=0)
+            spilled = around.min(axis=0) if grow else around.max(axis=0)
             depth = np.where(np.abs(spilled - depth) > 4 * spilled / K[0, 0], spilled, depth)
         if self.jitter:
             y, x = (np.clip(np.rint(index + self.jitter * _field(rng, shape, 3)), 0, size - 1).astype(int)
                     for index, size in zip((rows, columns), shape, strict=True))  # fmt: skip
             depth = depth[y, x]
-        footprint = depth / K[0, 0]
+        footprint = depth / float(K[0, 0])
         for _ in range(self.blur):
             around = _neighbours(depth)
-            alike = np.abs(around - depth) < 7 * footprint
-            depth = (around * alike).sum(axis=0) / alike.sum(axis=0)
+            alike = np.abs(around - depth) < self.bridge * footprint
+            depth = (around * alike).sum(axis=0) / alike.sum(axis=0, dtype=np.float32)
         drop = depth - np.roll(depth, 1, axis=1)
         edge = (np.abs(drop) > 8 * footprint) & (np.abs(drop) < nothing / 2)
         for shift in range(self.shadow):
@@ -108,10 +116,13 @@ class RangeSensor:
         lost |= depth > nothing / 2
         depth = depth - drop * (edge & (rng.random(shape) < self.mixed)) * rng.random(shape)
 
-        error = self.noise * rng.normal(size=shape) + self.ripple * _field(rng, shape, rng.uniform(3, 9))
-        error += self.warp * _field(rng, shape, 70) + (rng.random(shape) < self.strays) * rng.normal(
-            0, 30, shape
-        )
+        error = self.noise * rng.normal(size=shape) + self.ripple * _field(rng, shape, rng.uniform(3, 14))
+        error += self.warp * _field(rng, shape, rng.uniform(25, 90)) + (
+            rng.random(shape) < self.strays
+        ) * rng.normal(0, 30, shape)
+        if self.blemish:
+            spots = _field(rng, shape, rng.uniform(12, 30))
+            error += self.blemish * (np.clip(2 * spots - 3, 0, 1) - 0.4 * np.clip(-2 * spots - 3.6, 0, 1))
         depth = depth + footprint * error
         lost |= depth <= 0
         if self.quantum:
@@ -127,11 +138,13 @@ def random_sensor(rng: Generator) -> RangeSensor:
     """Anything from a clean laser scanner, through a noisy time-of-flight camera, to structured light."""
     u, kind = rng.uniform, rng.random()
     if kind < 0.2:
-        return RangeSensor(noise=u(0, 0.4), grazing=u(72, 89), shadow=rng.integers(5), holes=u(0, 0.03))
-    if kind < 0.4:
+        return RangeSensor(noise=u(0, 0.4), grazing=u(72, 89), shadow=int(u(0, 5)), holes=u(0, 0.03))
+    if kind < 0.36:
         return RangeSensor(u(0.2, 1.8), warp=u(0, 1), grazing=u(75, 89), mixed=u(0, 0.8), strays=u(0, 0.005))
+    coarseness, blemish = u(0, 1), rng.choice([0, u(2, 12)])
     return RangeSensor(
-        noise=u(0, 0.5), ripple=u(0.1, 1.0), warp=u(0, 1.5), quantum=u(0.3, 2.4), blur=rng.integers(0, 10),
-        jitter=u(0, 1.2), swell=rng.choice([-1, 0, 0, 1, 1, 2]), grazing=u(70, 89), shadow=rng.integers(7),
-        holes=u(0, 0.25) ** 2,
+        noise=u(0, 0.4), ripple=u(0.1, 0.9), warp=u(0, 1.5), quantum=u(0.3, 2.4), jitter=u(0, 1.2),
+        blur=int(26 * coarseness * u(0.4, 1)), bridge=6 + 16 * coarseness * u(0, 1), blemish=blemish,
+        slimmest=int(4.5 * coarseness * u(0, 1)), swell=rng.choice([-1, 0, 0, 1, 1, 2]), grazing=u(72, 92),
+        shadow=int(u(0, 7)), holes=u(0, 0.25) ** 2,
     )  # fmt: skip

@@ -15,8 +15,8 @@ from spinscan.simulate.scenes import Truth, World, any_side_up, upright
 from spinscan.simulate.sensor import RangeSensor, camera_at, direction, random_sensor
 from spinscan.simulate.shapes import box, diameter, merge, scaled
 
-_UNLISTED_TWIN = 0.07
-"""How often an object is a near twin of a library model, and not in the library itself."""
+_UNLISTED_TWIN = {False: 0.06, True: 0.3}
+"""How often an object is an unregistered near twin of a library model: indoors, and among vehicles."""
 
 
 class Library(NamedTuple):
@@ -44,7 +44,7 @@ def _reference(rng: Generator, shape: Mesh) -> Mesh | PointCloud:
 
 def random_library(rng: Generator, count: int = 8) -> Library:
     """Models about one unit across, some of them near twins of each other."""
-    outdoors, shapes, impostors = rng.random() < 0.2, dict[str, Mesh](), {}
+    outdoors, shapes, impostors = rng.random() < 0.25, dict[str, Mesh](), {}
     while len(shapes) < count:
         parts = random_parts(rng, wheeled if outdoors and rng.random() < 0.8 else None)
         size = np.exp(rng.uniform(-0.4, 0.3))
@@ -60,10 +60,10 @@ def random_library(rng: Generator, count: int = 8) -> Library:
     )
 
 
-def _as_built(rng: Generator, shape: Mesh) -> Mesh:
+def _as_built(rng: Generator, shape: Mesh, error: float) -> Mesh:
     """Real objects differ a little from their models."""
-    error = rng.choice([0, 0.5, 1])
-    return scaled(warped(rng, shape, 0.005 * error, 0.6), 1 + 0.012 * error * rng.normal())
+    bent = warped(rng, shape, 0.009 * error, rng.uniform(0.25, 0.7))
+    return scaled(bent, 1 + 0.015 * error * rng.normal())
 
 
 def _populate(rng: Generator, library: Library) -> World:
@@ -71,22 +71,27 @@ def _populate(rng: Generator, library: Library) -> World:
     names = rng.choice(list(library.shapes), rng.integers(0, 6)).tolist()
     if heap:
         names = rng.choice(names[: rng.integers(1, 3)] or list(library.shapes), rng.integers(4, 11)).tolist()
+    error = rng.choice([0, 0.2, 0.4] if library.outdoors else [0, 0.3, 0.6, 1])
     things: list[tuple[Mesh, str | None]] = [
         (library.impostors[name], None)
-        if name in library.impostors and rng.random() < _UNLISTED_TWIN
-        else (_as_built(rng, library.shapes[name]), name)
+        if name in library.impostors and rng.random() < _UNLISTED_TWIN[library.outdoors]
+        else (_as_built(rng, library.shapes[name], error), name)
         for name in names
     ]
-    for _ in range(rng.integers(0, 3) if heap else rng.integers(0 if things else 1, 9)):
+    for _ in range(
+        rng.integers(0, 3) if heap else rng.integers(0 if things else 1, 4 if library.outdoors else 10)
+    ):
         family = [plain, plain, turned, None, None][rng.integers(5)]
-        things.append((scaled(merge(random_parts(rng, family)), np.exp(rng.uniform(-0.8, 0.8))), None))
+        things.append((scaled(merge(random_parts(rng, family)), np.exp(rng.uniform(-0.9, 0.7))), None))
     world = World(np.sqrt(len(things)) * (rng.uniform(0.45, 0.7) if heap else rng.uniform(0.7, 1.4)) + 0.5)
+    for _ in range(rng.choice([0, 0, 3, 8])):  # boards, books and kerbs to stand on or against
+        slab = box((0, 0, 0), (*rng.uniform(0.5, 2, 2), rng.uniform(0.01, 0.1)))
+        world.drop(rng, slab, upright(rng), tries=2)
     for index in rng.permutation(len(things)):
         mesh, name = things[index]
         rotation = upright(rng) if library.outdoors else any_side_up(rng)
-        world.drop(
-            rng, mesh, rotation, name, spread=0.75, tries=12 if library.outdoors else int(rng.integers(2, 9))
-        )
+        tries, sink = 12 if library.outdoors else int(rng.integers(2, 9)), rng.choice([0, 0, 0, 0.03, 0.1])
+        world.drop(rng, mesh, rotation, name, spread=0.75, tries=tries, sink=sink * (not library.outdoors))
     if library.outdoors or rng.random() < 0.8:
         world.add_ground(rng, bumps=rng.choice([0, 0, 0.01, 0.03]), size=rng.uniform(1.1, 2.2))
     for side in range(4):
@@ -104,22 +109,38 @@ def _populate(rng: Generator, library: Library) -> World:
 def random_scan(rng: Generator, library: Library) -> tuple[PointCloud, list[Truth]]:
     """A table, a bin or a yard, in one view or several merged, by any sensor at any usable density."""
     world, sensor = _populate(rng, library), random_sensor(rng)
+    if library.outdoors and rng.random() < 0.7:
+        sensor = RangeSensor(noise=rng.uniform(0.05, 0.5), strays=rng.uniform(0, 0.003))
     views = int(rng.integers(2, 7)) if rng.random() < (0.6 if library.outdoors else 0.2) else 1
     per_unit = (
-        np.exp(rng.uniform(np.log(14), np.log(60))) if library.outdoors else rng.triangular(20, 60, 130)
+        np.exp(rng.uniform(np.log(18), np.log(70))) if library.outdoors else rng.triangular(25, 70, 140)
     )
     width = 1.1 * world.width + 0.5
     columns = int(min(per_unit * width / np.sqrt(views), 480))
     if per_unit / np.sqrt(views) < 35:  # blur and swell of several pixels would leave no shape at all
-        sensor = replace(sensor, blur=sensor.blur // 4, swell=0, noise=sensor.noise / 2, warp=sensor.warp / 2)
+        sensor = replace(
+            sensor,
+            blur=sensor.blur // 6,
+            swell=0,
+            slimmest=0,
+            noise=sensor.noise / 2,
+            warp=sensor.warp / 2,
+            blemish=0,
+        )
     distance, azimuth, arc = width * rng.uniform(0.9, 3), rng.uniform(0, 360), rng.choice([40, 150, 360])
+    height, sway = rng.uniform(25, 85), rng.choice([10, 40])
     target = np.array([0, 0, 0.2])
-    places = [direction(azimuth + arc * view / views, rng.uniform(22, 85)) for view in range(views)]
+    places = [
+        direction(azimuth + arc * view / views, np.clip(height + sway * rng.uniform(-1, 1), 20, 88))
+        for view in range(views)
+    ]
     cameras = [
         camera_at(target + distance * place, target, width, (columns * 4 // 5, columns)) for place in places
     ]
     cloud, truths = world.scan(rng, sensor, cameras)
-    if rng.random() < 0.1:
+    if library.outdoors and rng.random() < 0.8:  # a region cut out from under the canopy
+        cloud = replace(cloud, points=cloud.points[cloud.points[:, 2] < 0.85])
+    if rng.random() < 0.1 and len(cloud.points):
         thinned = voxel_means(cloud.points.astype(np.float32), rng.uniform(0.015, 0.04))
         cloud = replace(cloud, points=thinned.astype(np.float64))
     return (replace(cloud, viewpoint=None) if rng.random() < 0.12 else cloud), truths

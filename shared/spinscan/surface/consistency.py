@@ -166,11 +166,12 @@ def _vote(table: TurnTable, voters: Voters, pairs: Ints, turns: Floats, scores: 
             smoothed = before + 2 * votes[turn] + after
             if smoothed > best:
                 best, turns[pair] = smoothed, turn + (after - before) / smoothed
-        scores[pair] = best / (4 * total + 120)
+        # Between the count of votes, which favours clutter, and their share, which favours scraps.
+        scores[pair] = best / math.sqrt(total + 30)
 
 
 def vote(table: TurnTable, voters: Voters, pairs: Ints) -> tuple[Floats, Floats]:
-    """For each pair (scene key point, model key point): the best turn, and its share of the votes."""
+    """For each pair (scene key point, model key point): the best turn, and a score for its votes."""
     turns, scores = np.zeros((2, len(pairs)), np.float32)
     _vote(table, voters, pairs, turns, scores)
     return turns, scores

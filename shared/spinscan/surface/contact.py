@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from spinscan.geometry.closest import Surface, locate
-from spinscan.geometry.icp import add_equation, align, solve
+from spinscan.geometry.icp import BATCH, add_equations, align, solve, write_equation
 from spinscan.geometry.kernel import Doubles, Floats, Ints, inner, kernel
 from spinscan.geometry.normals import Voxels
 from spinscan.geometry.planes import Planes
-from spinscan.geometry.vectors import dot, move, move_back, rotate, row
+from spinscan.geometry.vectors import dot, move, move_back, rotate, row, squared_gap
 from spinscan.surface.level import SMOOTH_COSINE, Cloud
 from spinscan.surface.screening import pick_evenly, points_near
 
@@ -27,7 +27,6 @@ _ASKEW, _LOOSE, _INSIDE, _OUTSIDE, _BACKGROUND_ON, _BACKGROUND_INSIDE = range(7,
 _LEAK, _FAR_LEAK, _ATTACHED, _SUNK = range(13, 17)
 WITNESSES = 48
 """How many of its matched points each pose keeps, to tell which poses claim the same points."""
-_ICP_POINTS = 200
 
 
 class Scan(NamedTuple):
@@ -44,20 +43,16 @@ class Scan(NamedTuple):
 @kernel
 def refine(cloud: Cloud, surface: Surface, radius: float, tolerance: float, poses: Doubles) -> None:
     """Align each pose with the points near it, in place."""
-    found, chosen, system = np.empty(16384, np.int32), np.empty(_ICP_POINTS, np.int32), np.empty((6, 7))
+    found, chosen = np.empty(16384, np.int32), np.empty(3 * BATCH, np.int32)
     for pose in poses:
-        some = pick_evenly(found, points_near(cloud, surface, radius, pose, found), chosen)
-        align(
-            surface,
-            cloud.points,
-            cloud.normals,
-            cloud.signed,
-            some,
-            pose,
-            (tolerance + 0.9, 1.7 * tolerance),
-            10,
-            system,
-        )
+        # A pose that travels far reaches points that were not near it at the start.
+        for _ in range(3):
+            before = move_back(pose, (0.0, 0.0, 0.0))
+            some = pick_evenly(found, points_near(cloud, surface, radius, pose, found), chosen)
+            gates = (tolerance + 0.9, 1.7 * tolerance)
+            align(surface, cloud.points, cloud.normals, cloud.signed, some, pose, gates, 7)
+            if squared_gap(before, move_back(pose, (0.0, 0.0, 0.0))) < 0.4:
+                break
 
 
 @inner
@@ -127,6 +122,7 @@ def tally_contact(
     cloud, tolerance, size = scan.cloud, scan.tolerance, len(scan.segments)
     found, queue, system = np.empty(65536, np.int32), np.empty(16384, np.int32), np.empty((6, 7))
     patches, marks, in_segment = np.empty(size, np.int32), np.zeros(size, np.int32), np.zeros(size, np.int32)
+    terms = np.empty((7, BATCH), np.float32)
     for k in range(len(poses)):
         pose, tally, matched = poses[k], tallies[k], 0
         system.fill(0.0)
@@ -145,7 +141,9 @@ def tally_contact(
                 tally[_COSINE, patch] += cosine
                 tally[_ROUGHNESS, patch] += scan.voxels.roughness[i]
                 tally[_TIGHT, patch] += gap < 0.4 * tolerance and cosine > 0.9
-                add_equation(system, p, row(surface.smooth, sample), 0.0, 1.0)
+                write_equation(terms, matched % BATCH, p, row(surface.smooth, sample), 0.0, 1.0)
+                if matched % BATCH == BATCH - 1:
+                    add_equations(system, terms, BATCH)
                 queue[matched], patches[i] = i, patch
                 in_segment[scan.segments[i]] += 1
                 matched += 1
@@ -159,6 +157,7 @@ def tally_contact(
             _follow(scan, queue, matched, patches, marks, 2 * k + walk + 1, walk == 0, tally)
         _tally_sunk(scan.planes, surface, patch_of, pose, tolerance, tally)
         pick_evenly(queue, matched, witnesses[k])
+        add_equations(system, terms, matched % BATCH)
         solve(system, 0.05)
         for motion in range(6):
             stiffness[k, motion] = system[motion, motion]

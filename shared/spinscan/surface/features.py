@@ -47,7 +47,11 @@ def pose_features(measures: Floats) -> Floats:
         *(m[name] for name in ("covered_area", "best_view", "stiffness", "tolerance", "freedom")),
         np.sqrt(m["hole"]),
         *(np.log(m[name] + 0.05) for name in ("worst_hole", "loosest", "area", "span")),
-        m["pixel"] > 0,
+        m["curvature"] / (on + 1),
+        np.sqrt(np.maximum(m["curvature_2"] / (on + 1) - (m["curvature"] / (on + 1)) ** 2, 0)),
+        np.log1p(m["concavity"]),
+        np.sqrt(m["model_curvature_2"]),
+        m["has_viewpoint"],
         np.sqrt(m["pixel"]),
         np.log1p(m["seen"]),
         np.log1p(m["through"]),
@@ -55,6 +59,11 @@ def pose_features(measures: Floats) -> Floats:
         _share(m["through"] + m["grazed"], m["seen"]),
         np.sqrt(m["seen_error_2"] / (m["seen"] + 1)) / m["tolerance"],
         *(np.log1p(m[f"peak_{name}"]) for name in ("through", "grazed", "touched", "missing", "flush")),
+        *(
+            np.log1p(m[name])
+            for name in ("core_behind", "core_before", "peak_core_behind", "peak_core_before")
+        ),
+        *(np.log1p(m[name] / density) for name in ("inside", "outside", "attached")),
         *(m[name] / (outline + 1) for name in ("edge", "flush", "edge_covered", "edge_missing")),
     ]
     return np.column_stack(columns).astype(np.float32)

@@ -39,9 +39,11 @@ def describe_keys(level: Level) -> SceneKeys:
     def describe(task: tuple[int, slice]) -> SceneKeys:
         sign, part = task
         normals = support.normals if sign > 0 else -support.normals
-        keys = support.points[level.keys[part]], normals[level.keys[part]]
-        around = support.grid, support.points, normals
-        return SceneKeys(*keys, spin_images(*keys, *around), enrol_voters(*keys, *around))
+        points, facing = support.points[level.keys[part]], normals[level.keys[part]]
+        images = spin_images(points, facing, support.grid, support.points, normals)
+        return SceneKeys(
+            points, facing, images, enrol_voters(points, facing, support.grid, support.points, normals)
+        )
 
     signs = (1,) if support.signed else (1, -1)
     parts = parallel_map(describe, [(sign, part) for sign in signs for part in chunks(len(level.keys), 512)])
@@ -88,5 +90,5 @@ def propose(keys: SceneKeys, stack: Stack, pairs: Ints) -> Hypotheses:
         attitudes, alike = poses[:, :3, :3].reshape(-1, 9) / math.sqrt(3), _SAME_TURN
     leaders, groups = thin(centres.astype(np.float32), attitudes.astype(np.float32), _SAME_PLACE, alike)
     strength = np.bincount(groups, scores**3)
-    order = np.argsort(-strength, kind="stable")[: 100 + len(pairs) // 14]
+    order = np.argsort(-strength, kind="stable")[: 130 + len(pairs) // 12]
     return Hypotheses(poses[leaders[order]], np.bincount(groups)[order].astype(np.int32))

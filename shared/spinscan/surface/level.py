@@ -32,12 +32,14 @@ class Cloud(NamedTuple):
 
 @dataclass(frozen=True)
 class Level:
-    """`fine` points are half a step apart, and `parents` gives each one's voxel. `segments` numbers the
+    """`fine` points are half a step apart, in a grid if there is no viewpoint, and `parents` gives
+    each one's voxel. `segments` numbers the
     smooth pieces of surface; the `background`, which is the wide planes, has -1. `support` is the
     foreground, thinned, and `keys` index into it."""
 
     step: float
     fine: Floats
+    fine_grid: Grid | None
     parents: Ints
     voxels: Voxels
     cloud: Cloud
@@ -112,6 +114,7 @@ def prepare_level(points: Floats, step: float, widest_model: float, image: Range
     return Level(
         step=step,
         fine=fine,
+        fine_grid=None if signed else build_grid(fine, _GRID_CELL),
         parents=parents,
         voxels=voxels,
         cloud=Cloud(voxels.points, voxels.normals, signed, build_grid(voxels.points, _GRID_CELL)),

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from spinscan.geometry.closest import Surface, locate, sample_near
-from spinscan.geometry.icp import align
+from spinscan.geometry.icp import BATCH, align
 from spinscan.geometry.kernel import Doubles, Floats, Ints, inner, kernel
 from spinscan.geometry.neighbours import ball
 from spinscan.geometry.vectors import add, dot, move, move_back, rotate, row, sub, unit
@@ -13,8 +13,7 @@ from spinscan.surface.level import Cloud
 from spinscan.surface.sight import VERDICTS, Sight, look, sensor_in_model
 from spinscan.surface.stack import Stack
 
-_POINTS = 56
-_LOOKS = 128
+_LOOKS = 112
 
 
 @kernel
@@ -37,7 +36,7 @@ def pick_evenly(found: Ints, count: int, chosen: Ints) -> Ints:
 
 @inner
 def _glance(sight: Sight, surface: Surface, pose: Doubles, shares: Floats) -> None:
-    """The share of the model's face that gets each verdict of `look`."""
+    """The root of the share of the model's face that gets each verdict of `look`."""
     sensor, total = sensor_in_model(sight, pose), 0.1
     for i in range(min(_LOOKS, len(surface.points))):
         p, n = row(surface.points, i), row(surface.normals, i)
@@ -53,15 +52,13 @@ def _glance(sight: Sight, surface: Surface, pose: Doubles, shares: Floats) -> No
 def _screen(
     cloud: Cloud, sight: Sight, surface: Surface, radius: float, poses: Doubles, features: Floats
 ) -> None:
-    found, chosen, system = np.empty(16384, np.int32), np.empty(_POINTS, np.int32), np.empty((6, 7))
+    found, chosen = np.empty(16384, np.int32), np.empty(BATCH, np.int32)
     tolerance = sight.tolerance + 0.1
     for k in range(len(poses)):
         pose, out = poses[k], features[k]
         count = points_near(cloud, surface, radius, pose, found)
         some = pick_evenly(found, count, chosen)
-        align(
-            surface, cloud.points, cloud.normals, cloud.signed, some, pose, (2.4, tolerance + 0.5), 6, system
-        )
+        align(surface, cloud.points, cloud.normals, cloud.signed, some, pose, (2.4, tolerance + 0.5), 6)
         on = gaps = cosines = askew = inside = loose = outside = 0.0
         normals = (0.0, 0.0, 0.0)
         for i in found[:count]:

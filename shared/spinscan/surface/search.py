@@ -9,6 +9,7 @@ from spinscan.geometry.icp import align
 from spinscan.geometry.kernel import Doubles, Floats, Ints
 from spinscan.geometry.range_image import RangeImage
 from spinscan.geometry.threads import chunks, parallel_map
+from spinscan.geometry.transforms import rigid
 from spinscan.surface.contact import WITNESSES, refine
 from spinscan.surface.hypotheses import Hypotheses, correspond, describe_keys, propose
 from spinscan.surface.level import Level
@@ -19,7 +20,7 @@ from spinscan.surface.stack import Stack
 from spinscan.surface.symmetry import SAME_POSE, distinct, same_pose_as
 from spinscan.surface.verification import MEASURES, verify
 
-_WORTH_TESTING = -4.5
+_WORTH_TESTING = -5.5
 _WORTH_TURNING = -3.0
 """Log odds after screening, above which a pose gets the full test, and its look-alike turns are tried."""
 _MOST_TESTED = 1000
@@ -52,7 +53,11 @@ def _shortlist(level: Level, sight: Sight, stack: Stack, hypotheses: Hypotheses)
         return poses[order[first]], totals[first].astype(np.int32), scores[order[first]]
 
     poses, backers, scores = best(*hypotheses, screened(hypotheses.poses))
-    turned = (symmetries.near[:, None] @ poses[scores > _WORTH_TURNING]).reshape(-1, 4, 4)
+    # ICP is slow to slide along a model's length, so it also starts from further along.
+    slides = rigid(np.array([np.eye(3)] * 2), np.outer((-1, 1), (SAME_POSE * stack.span, 0, 0)))
+    turned = (np.concatenate([symmetries.near, slides])[:, None] @ poses[scores > _WORTH_TURNING]).reshape(
+        -1, 4, 4
+    )
     if len(turned):
         scores = np.concatenate([scores, screened(turned)])
         poses, backers, _ = best(np.concatenate([poses, turned]), np.pad(backers, (0, len(turned))), scores)
@@ -88,5 +93,5 @@ def polish(level: Level, stack: Stack, pose: Doubles) -> Doubles:
     chosen = np.flatnonzero((near & (level.segments >= 0)).take(level.parents))
     points, normals = level.fine[chosen], level.voxels.normals[level.parents[chosen]]
     pose, gate, every = pose.copy(), 1.4 * level.tolerance, np.arange(len(chosen), dtype=np.int32)
-    align(stack.surface, points, normals, level.cloud.signed, every, pose, (gate, gate), 8, np.empty((6, 7)))
+    align(stack.surface, points, normals, level.cloud.signed, every, pose, (gate, gate), 8)
     return pose

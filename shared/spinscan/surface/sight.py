@@ -15,9 +15,12 @@ CHANNELS = (
     "seen", "grazed", "through", "touched", "covered", "missing", "seen_error", "seen_error_2",
     # Just outside its outline: a drop, more of the same surface, something nearer, or no return.
     "edge", "flush", "edge_covered", "edge_missing", "edge_unseen", "missing_face_on",
+    # Pixels amid others of their kind: a part that is missing, or one too many, rather than a frayed outline.
+    "core_behind", "core_before",
 )  # fmt: skip
 SEEN, GRAZED, THROUGH, TOUCHED, COVERED, MISSING, ERROR, _ERROR_2 = range(8)
 _EDGE, _FLUSH, _EDGE_COVERED, _EDGE_MISSING, _EDGE_UNSEEN, _MISSING_FACE_ON = range(8, 14)
+_CORE_BEHIND, _CORE_BEFORE = 14, 15
 VERDICTS = 6
 _PIXEL = 0.55
 
@@ -72,52 +75,81 @@ def _outline(sight: Sight, surface: Surface, pose: Doubles, p: Vector, outward: 
     return _EDGE_COVERED if beyond < -2.0 and sample_near(surface, q) < 0 else _FLUSH
 
 
+@inner
+def _kind_of_misfit(verdict: int, height: float, tolerance: float) -> int:
+    if verdict == MISSING or (verdict == COVERED and height > 4):
+        return -1
+    if abs(height) < 0.7 * tolerance:
+        return SEEN
+    return _CORE_BEHIND if height < 0 else _CORE_BEFORE
+
+
+@inner
+def _tally_cores(kinds: Ints, front: Ints, patch_of: Ints, tally: Floats) -> None:
+    for y in range(2, len(kinds) - 2):
+        for x in range(2, len(kinds) - 2):
+            if kinds[y, x] > SEEN:
+                support = 0
+                for dy in range(-1, 2):
+                    for dx in range(-1, 2):
+                        kind = kinds[y + dy, x + dx]
+                        support += 1 if kind == kinds[y, x] else -1 if kind >= SEEN else 0
+                tally[kinds[y, x], patch_of[front[y, x]]] += support >= 6
+
+
+@kernel
+def tally_view(
+    sight: Sight, surface: Surface, patch_of: Ints, radius: float, pose: Doubles, tally: Floats
+) -> None:
+    """Draw the model from the sensor, and add each pixel's verdict to `tally[channel, patch]`."""
+    side = 2 * int(1.15 * radius / _PIXEL) + 8
+    front, depths = np.full((side, side), -1, np.int32), np.full((side, side), np.inf, np.float32)
+    sensor = sensor_in_model(sight, pose)
+    distance, axis = math.sqrt(dot(sensor, sensor)), unit(sensor)
+    u, v = tangents(axis)
+    kinds = np.full((side, side), -1, np.int32)
+    zoom = max(distance - radius / 4, 0.5 * distance) / _PIXEL
+    for i in range(len(surface.points)):
+        p = row(surface.points, i)
+        depth = distance - dot(p, axis)
+        column, line = dot(p, u) * zoom / depth + side / 2, dot(p, v) * zoom / depth + side / 2
+        inside = (depth > 0) & (min(column, line) >= 2) & (max(column, line) < side - 2)
+        if (
+            inside & (dot(sub(sensor, p), row(surface.normals, i)) > 0)
+            and depth < depths[int(line), int(column)]
+        ):
+            front[int(line), int(column)], depths[int(line), int(column)] = i, depth
+    for y in range(2, side - 2):
+        for x in range(2, side - 2):
+            i = front[y, x]
+            # A far sample can show through a gap between near ones.
+            gap = max(min(depths[y, x - 1], depths[y - 1, x]), min(depths[y, x + 1], depths[y + 1, x]))
+            if i < 0 or depths[y, x] > gap + 2:
+                continue
+            p, n, patch = row(surface.points, i), row(surface.normals, i), patch_of[i]
+            facing = dot(unit(sub(sensor, p)), n)
+            verdict, height = look(sight, pose, p, n, facing)
+            tally[verdict, patch] += 1
+            kinds[y, x] = _kind_of_misfit(verdict, height, sight.tolerance)
+            if verdict == SEEN:
+                tally[ERROR, patch] += height
+                tally[_ERROR_2, patch] += height * height
+            outward, rim = (0.0, 0.0, 0.0), False
+            for dy, dx in ((0, 1), (0, -1), (1, 0), (-1, 0)):
+                if front[y + dy, x + dx] < 0 and front[y + 2 * dy, x + 2 * dx] < 0:
+                    outward, rim = add(outward, add(times(u, dx * 1.0), times(v, dy * 1.0))), True
+            if not rim:
+                tally[_MISSING_FACE_ON, patch] += verdict == MISSING and facing > 0.6
+            elif verdict == COVERED or dot(outward, outward) < 0.5:
+                tally[_EDGE_UNSEEN, patch] += 1
+            else:
+                tally[_outline(sight, surface, pose, p, unit(outward)), patch] += 1
+    _tally_cores(kinds, front, patch_of, tally)
+
+
 @kernel
 def tally_sight(
     sight: Sight, surface: Surface, patch_of: Ints, radius: float, poses: Doubles, tallies: Floats
 ) -> None:
-    """Draw the model from the sensor, and add each pixel's verdict to `tallies[pose, channel, patch]`."""
-    side = 2 * int(1.3 * radius / _PIXEL) + 8
-    front, depths = np.empty((side, side), np.int32), np.empty((side, side), np.float32)
     for k in range(len(poses)):
-        pose, tally = poses[k], tallies[k]
-        sensor = sensor_in_model(sight, pose)
-        distance, axis = math.sqrt(dot(sensor, sensor)), unit(sensor)
-        u, v = tangents(axis)
-        front.fill(-1)
-        depths.fill(np.inf)
-        zoom = max(distance - radius / 4, 0.5 * distance) / _PIXEL
-        for i in range(len(surface.points)):
-            p = row(surface.points, i)
-            depth = distance - dot(p, axis)
-            column, line = dot(p, u) * zoom / depth + side / 2, dot(p, v) * zoom / depth + side / 2
-            inside = (depth > 0) & (min(column, line) >= 2) & (max(column, line) < side - 2)
-            if (
-                inside & (dot(sub(sensor, p), row(surface.normals, i)) > 0)
-                and depth < depths[int(line), int(column)]
-            ):
-                front[int(line), int(column)], depths[int(line), int(column)] = i, depth
-        for y in range(2, side - 2):
-            for x in range(2, side - 2):
-                i = front[y, x]
-                # A far sample can show through a gap between near ones.
-                gap = max(min(depths[y, x - 1], depths[y - 1, x]), min(depths[y, x + 1], depths[y + 1, x]))
-                if i < 0 or depths[y, x] > gap + 2:
-                    continue
-                p, n, patch = row(surface.points, i), row(surface.normals, i), patch_of[i]
-                facing = dot(unit(sub(sensor, p)), n)
-                verdict, height = look(sight, pose, p, n, facing)
-                tally[verdict, patch] += 1
-                if verdict == SEEN:
-                    tally[ERROR, patch] += height
-                    tally[_ERROR_2, patch] += height * height
-                outward, rim = (0.0, 0.0, 0.0), False
-                for dy, dx in ((0, 1), (0, -1), (1, 0), (-1, 0)):
-                    if front[y + dy, x + dx] < 0 and front[y + 2 * dy, x + 2 * dx] < 0:
-                        outward, rim = add(outward, add(times(u, dx * 1.0), times(v, dy * 1.0))), True
-                if not rim:
-                    tally[_MISSING_FACE_ON, patch] += verdict == MISSING and facing > 0.6
-                elif verdict == COVERED or dot(outward, outward) < 0.5:
-                    tally[_EDGE_UNSEEN, patch] += 1
-                else:
-                    tally[_outline(sight, surface, pose, p, unit(outward)), patch] += 1
+        tally_view(sight, surface, patch_of, radius, poses[k], tallies[k])

@@ -14,7 +14,7 @@ from spinscan.geometry.closest import SAMPLE_SPACING, Surface, build_surface
 from spinscan.geometry.kernel import Doubles, Floats, Ints, source_hash
 from spinscan.geometry.neighbours import build_grid, thin
 from spinscan.geometry.sampling import DIRECTIONS, Hits, look_from_all_sides, tile_cloud
-from spinscan.geometry.threads import parallel_map, single_threaded_blas
+from spinscan.geometry.threads import single_threaded_blas
 from spinscan.geometry.transforms import apply, principal_axes, rigid
 from spinscan.schemas.problems import InputError
 from spinscan.surface.consistency import TurnTable, build_turn_table
@@ -24,7 +24,7 @@ from spinscan.surface.symmetry import Symmetries, find_symmetries
 STACK_VERSION = source_hash(__name__)
 """Changes with any code that shapes a stack."""
 
-_AREA = 520
+_AREA = 700
 """The outer surface of a typical model, in square steps."""
 _AREA_PER_SAMPLE = 1.55
 """Random thinning to a spacing of one leaves a point for every so much area."""
@@ -49,12 +49,14 @@ class Keys(NamedTuple):
 
 
 class Patches(NamedTuple):
-    """Small pieces of the surface: each sample's patch, each patch's area, and the share of that
-    area that faces each of `DIRECTIONS` unhidden."""
+    """Small pieces of the surface: each sample's patch, and each patch's area, its mean curvature, and
+    the share of its area that faces each of `directions` unhidden."""
 
     of_sample: Ints
     areas: Floats
+    curvatures: Floats
     exposure: Floats
+    directions: Doubles
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,7 @@ def choose_step(area: float, diameter: float) -> float:
 
     It is rounded to a ladder, so that models of like size share one preparation of the scene.
     """
-    ideal = min(max(math.sqrt(area / _AREA), diameter / 45), diameter / 11)
+    ideal = min(max(math.sqrt(area / _AREA), diameter / 48), diameter / 13)
     return float(10 ** (round(math.log10(ideal) * _RUNGS_PER_DECADE) / _RUNGS_PER_DECADE))
 
 
@@ -168,7 +170,12 @@ def _patches(surface: Surface, sample_of_hit: Ints, directions: Ints, towards: D
     seen = np.zeros((len(leaders), len(towards)), bool)
     seen[of_sample[sample_of_hit], directions] = True
     exposure = seen * np.maximum(surface.smooth[leaders] @ towards.T, 0)
-    return Patches(of_sample, areas.astype(np.float32), exposure.astype(np.float32))
+    offsets, tilts = (array - array[leaders[of_sample]] for array in (surface.points, surface.smooth))
+    bends, spreads = (np.bincount(of_sample, (offsets * array).sum(axis=1)) for array in (tilts, offsets))
+    areas, curvatures, exposure = (
+        array.astype(np.float32) for array in (areas, bends / (spreads + 1), exposure)
+    )
+    return Patches(of_sample, areas, curvatures, exposure, towards)
 
 
 def build_stack(model: Mesh | PointCloud) -> Stack:
@@ -201,17 +208,13 @@ def build_stack(model: Mesh | PointCloud) -> Stack:
             return samples[chosen], smooth[chosen]
 
         keys, support = spaced(0.8), spaced(SUPPORT_SPACING)
-        turns, symmetries = parallel_map(
-            lambda build: build(),
-            [lambda: build_turn_table(*keys, *spaced(0.7)), lambda: find_symmetries(surface, sizes[1])],
-        )
         images = spin_images(*keys, build_grid(support[0], 8.0), *support)
         used = sample_of_hit >= 0
         return Stack(
             Frame(to_stack @ rigid(shift=-centre / step), sizes),
             surface,
             Keys(*keys, np.ascontiguousarray(images.T)),
-            turns,
+            build_turn_table(*keys, *spaced(0.7)),
             _patches(surface, sample_of_hit[used], hits.directions[used], DIRECTIONS @ axes.T),
-            symmetries,
+            find_symmetries(surface, sizes[1]),
         )

@@ -1,5 +1,6 @@
 """The turns that map a model onto itself, or nearly so, and distances between poses that allow for them."""
 
+import functools
 import itertools
 import math
 from typing import NamedTuple
@@ -18,7 +19,7 @@ _TOLERANCE = 0.45
 _EXACT_SHARE = 0.985
 _NEAR_SHARE = 0.5
 _MAX_NEAR = 8
-_STARTS = 600
+_RANDOM_STARTS = 300
 
 
 class Symmetries(NamedTuple):
@@ -42,19 +43,8 @@ def _align_to_self(
     rounds: int,
     shares: Doubles,
 ) -> None:
-    system = np.empty((6, 7))
     for k in range(len(poses)):
-        align(
-            surface,
-            points,
-            normals,
-            True,
-            chosen,
-            poses[k],
-            (2.5 if rounds > 6 else 1.0, 0.8),
-            rounds,
-            system,
-        )
+        align(surface, points, normals, True, chosen, poses[k], (2.5 if rounds > 6 else 1.0, 0.8), rounds)
         for i in chosen:
             _, height, overhang, _ = locate(
                 surface, move(poses[k], row(points, i)), rotate(poses[k], row(normals, i)), True
@@ -107,6 +97,18 @@ def distinct(symmetries: Symmetries, poses: Doubles, limit: float, room: int = -
     )
 
 
+@functools.cache
+def _starts() -> Doubles:
+    """Turns to try: a cube's, those about each principal axis, as on a gear, and random ones."""
+    cube = [np.eye(3)[list(order)] * signs for order in itertools.permutations(range(3))
+            for signs in itertools.product((1, -1), repeat=3)]  # fmt: skip
+    starts = [turn for turn in cube if np.linalg.det(turn) > 0]
+    for axis, angle in itertools.product(range(3), np.linspace(0, 2 * np.pi, 48, endpoint=False)):
+        turn = rotation_about(np.eye(3)[axis], angle)
+        starts += [turn, turn @ np.diag(2 * np.eye(3)[axis - 1] - 1)]
+    return rigid(np.concatenate([starts, random_rotations(np.random.default_rng(0), _RANDOM_STARTS)]))
+
+
 def find_symmetries(surface: Surface, diameter: float) -> Symmetries:
     """For a surface centred on its centroid and turned to its principal axes, with shuffled samples."""
     points, normals = surface.points.copy(), surface.smooth.copy()
@@ -132,15 +134,8 @@ def find_symmetries(surface: Surface, diameter: float) -> Symmetries:
     )
     plain = Symmetries(np.eye(4)[None], np.empty((0, 4, 4)), free_axes, probes)
 
-    boxes = [np.eye(3)[list(order)] * signs for order in itertools.permutations(range(3))
-             for signs in itertools.product((1, -1), repeat=3)]  # fmt: skip
-    starts = [box for box in boxes if np.linalg.det(box) > 0]
-    # Where two principal axes tie, as on a gear, any turn about the third may be a symmetry.
-    for axis, angle in itertools.product(range(3), np.linspace(0, 2 * np.pi, 48, endpoint=False)):
-        turn = rotation_about(np.eye(3)[axis], angle)
-        starts += [turn, turn @ np.diag(2 * np.eye(3)[axis - 1] - 1)]
-    poses = rigid(np.concatenate([starts, random_rotations(np.random.default_rng(0), _STARTS)]))
-    shares = overlaps(poses, 64, 12)
+    poses = _starts().copy()
+    shares = overlaps(poses, 56, 10)
     poses = np.concatenate([plain.exact, poses[np.argsort(-shares, kind="stable")]])
     poses = poses[distinct(plain, poses, 0.03 * diameter, 128)][1:]
     shares = overlaps(poses, 400, 4)
