@@ -14,7 +14,6 @@ from importlib.resources import files
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
-from trials import in_processes, labelled_trials
 
 from spinscan.recognition.pipeline import match, prepare_search
 from spinscan.recognition.report import scene_from_model
@@ -24,6 +23,7 @@ from spinscan.surface.hypotheses import correspond, describe_keys, propose
 from spinscan.surface.network import Network, load_network
 from spinscan.surface.screening import screen
 from spinscan.surface.sight import Sight
+from trials import in_processes, labelled_trials
 
 EASY_WRONG_KEPT = 0.15
 """Most poses are plainly wrong. A sample of those, weighted up, teaches as much as all."""
@@ -116,7 +116,7 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument(
-        "--libraries", type=int, default=600, help="random libraries of 2 to 8 models, 20 scans each"
+        "--libraries", type=int, default=560, help="random libraries of 2 to 8 models, 20 scans each"
     )
     count = parser.parse_args().libraries
     fit_screen(range(50_000, 50_000 + max(count // 5, 10)))

@@ -96,7 +96,7 @@ def recognize(
     min_confidence: float = DEFAULT_MIN_CONFIDENCE,
     on_stage: OnStage = lambda stage, done: None,
 ) -> SearchResult:
-    """Which of the models are in the scene, and where. `on_stage` hears each stage's name and the share done."""
+    """Which of the models are in the scene, and where. `on_stage` hears each stage and the share done."""
     with single_threaded_blas():
         on_stage("prepare", 0.0)
         search = prepare_search(scene, models)

@@ -60,8 +60,8 @@ def _wrong_unit(diameter: float, extent: float, spacing: float) -> InputError:
     )
     return InputError(
         "unit-mismatch",
-        f"A typical model is {diameter:.3g} across, but {against}. Their units probably differ by a factor of "
-        f"{factor}. State `units` for both the scene and the models.",
+        f"A typical model is {diameter:.3g} across, but {against}. Their units probably differ by "
+        f"a factor of {factor}. State `units` for both the scene and the models.",
     )
 
 

@@ -51,7 +51,7 @@ def centre(scene: PointCloud) -> tuple[Floats, Doubles]:
     if count < _MIN_POINTS or not centred[:count].any():
         raise InputError(
             "too-few-points",
-            f"The scan has {count if count < _MIN_POINTS else 1} distinct points, and a search needs at least "
+            f"The scan has {count if count < _MIN_POINTS else 1} points, and a search needs at least "
             f"{_MIN_POINTS} on an object. Check that the whole scan was exported.",
         )
     return centred[:count], origin

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from spinscan.geometry.closest import SLACK, Surface, sample_near, settle
+from spinscan.geometry.closest import SLACK, Surface, locate, sample_near, settle
 from spinscan.geometry.kernel import Doubles, Floats, Ints, inner, kernel
 from spinscan.geometry.vectors import Vector, add, cross, dot, move, put, rotate, row, sub, times
 
@@ -67,6 +67,15 @@ def _nudge(pose: Doubles, turn: Vector, shift: Vector) -> None:
         pose[axis, 3] += shift[axis]
 
 
+@inner
+def _past_edge(surface: Surface, sample: int, side: int, p: Vector) -> float:
+    """How far `p` is beyond the face of `side`, if that meets the face of `sample` in an outer edge."""
+    normal, side_normal = row(surface.normals, sample), row(surface.normals, side)
+    down = sub(row(surface.points, side), row(surface.points, sample))
+    outer = (abs(dot(normal, side_normal)) < 0.3) & (dot(down, normal) < 0) & (dot(down, side_normal) > 0)
+    return dot(sub(p, row(surface.points, side)), side_normal) if outer else -1.0
+
+
 @kernel
 def align(
     surface: Surface,
@@ -77,10 +86,12 @@ def align(
     pose: Doubles,
     gates: tuple[float, float],
     rounds: int,
+    inset: float,
 ) -> None:
     """Improve `pose`, which takes the chosen points to the surface, in place.
 
-    The gate for pairing narrows from the first to the last of `gates`.
+    The gate for pairing narrows from the first to the last of `gates`. Points that are
+    centroids stop short of a face's edge, by about `inset`.
     """
     gate, system = gates[0], np.empty((6, 7))
     terms, moved, samples = np.empty((7, BATCH), np.float32), np.empty((BATCH, 3)), np.empty(BATCH, np.int32)
@@ -98,11 +109,17 @@ def align(
                 sample, height, overhang, cosine = settle(surface, max(samples[at], 0), p, n, signed)
                 weight = max(1 - (height * height + overhang * overhang) / (gate * gate), 0.0)
                 weight *= (samples[at] >= 0) & (cosine > 0.5)
-                # Beyond the rim a point pulls sideways too: nothing else places a flat part in its plane.
+                # Beyond a rim a point pulls sideways too: nothing else places a flat face in its plane.
                 normal = row(surface.normals, sample)
                 outward = sub(sub(p, row(surface.points, sample)), times(normal, height))
-                pull = add(times(normal, height), times(outward, overhang / (overhang + SLACK)))
-                gap = math.sqrt(height * height + overhang * overhang)
+                outward = times(outward, 1 / (overhang + SLACK))
+                side = surface.opposite[sample]
+                if side != sample:
+                    past = _past_edge(surface, sample, side, p) + inset
+                    if past > overhang:
+                        outward, overhang = row(surface.normals, side), past
+                pull = add(times(normal, height), times(outward, overhang))
+                gap = math.sqrt(dot(pull, pull)) + 1e-12
                 direction = times(pull, 1 / gap) if overhang > 0 else normal
                 write_equation(terms, at, p, direction, gap if overhang > 0 else height, weight)
             add_equations(system, terms, count)
@@ -112,3 +129,26 @@ def align(
         if gate == gates[1] and math.sqrt(dot(turn, turn) + dot(shift, shift)) < 0.02 * gate:
             break
         gate = max(0.75 * gate, gates[1])
+
+
+@kernel
+def align_each(
+    surface: Surface,
+    points: Floats,
+    normals: Floats,
+    signed: bool,
+    chosen: Ints,
+    poses: Doubles,
+    gates: tuple[float, float],
+    rounds: int,
+    inset: float,
+) -> Doubles:
+    """`align` each pose, and give each chosen point's distance from the surface under it (poses, points)."""
+    gaps = np.empty((len(poses), len(chosen)))
+    for k in range(len(poses)):
+        align(surface, points, normals, signed, chosen, poses[k], gates, rounds, inset)
+        for at, i in enumerate(chosen):
+            p, n = move(poses[k], row(points, i)), rotate(poses[k], row(normals, i))
+            _, height, overhang, _ = locate(surface, p, n, signed)
+            gaps[k, at] = math.sqrt(height * height + overhang * overhang)
+    return gaps

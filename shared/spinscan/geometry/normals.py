@@ -109,7 +109,7 @@ def _estimate(cells: Cells, moments: Doubles, voxels: Voxels, start: int, stop: 
 
 
 def voxelise(points: Floats, reach: int = 1) -> tuple[Voxels, Ints]:
-    """Unit voxels and each point's voxel. Planes are fitted over `reach` cells, or more where it is sparse."""
+    """Unit voxels and each point's voxel. Planes span `reach` cells, or more where it is sparse."""
     cells, labels = label_cells(points, 1.0)
     count = len(cells.keys)
     voxels = Voxels(

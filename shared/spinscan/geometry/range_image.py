@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spinscan.geometry.kernel import Doubles, Floats, Ints, inner, kernel
+from spinscan.geometry.kernel import Doubles, Flags, Floats, Ints, inner, kernel
 from spinscan.geometry.transforms import facing, rigid
 from spinscan.geometry.vectors import Vector, dot, move, row
 
 _POINTS_PER_PIXEL = 1.9
 _MAX_SIDE = 4096
+_WIDEST_PIXEL = 0.05
 
 
 class RangeImage(NamedTuple):
@@ -103,6 +104,12 @@ def hidden_share(image: RangeImage, depth: float) -> float:
     return _hidden_share(image, 1 + len(image.points) // 8000, depth)
 
 
+def _ragged(filled: Flags) -> bool:
+    """Whether most filled pixels have an empty neighbour."""
+    whole = filled[1:-1, 1:-1] & filled[:-2, 1:-1] & filled[2:, 1:-1] & filled[1:-1, :-2] & filled[1:-1, 2:]
+    return bool(np.count_nonzero(whole) < 0.25 * np.count_nonzero(filled))
+
+
 def build_range_image(points: Floats, viewpoint: Doubles) -> RangeImage:
     """Project a cloud, with pixels just large enough to leave no gaps between its rays."""
     rays = points[:: 1 + len(points) // 1000] - viewpoint
@@ -114,17 +121,24 @@ def build_range_image(points: Floats, viewpoint: Doubles) -> RangeImage:
     mapped[:2] = np.clip(mapped[:2], -2, 2)
     low = mapped[:2].min(axis=1).astype(np.float64)
     span = mapped[:2].max(axis=1) - low + 1e-9
-    pixel = math.sqrt(span.prod() * 0.7 * _POINTS_PER_PIXEL / len(points))
-    for _ in range(5):
+
+    def draw(pixel: float) -> tuple[RangeImage, float]:
+        """The image, and its points a pixel as a share of the ideal."""
         pixel = max(pixel, float(span.max()) / _MAX_SIDE)
         shape = (int(span[1] / pixel) + 7, int(span[0] / pixel) + 7)
         corner = (float(low[0] - 3 * pixel), float(low[1] - 3 * pixel))
         nearest, ranges = np.full(shape, -1, np.int32), np.full(shape, np.inf, np.float32)
         image = RangeImage(frame, pixel, corner, nearest, ranges, points)
-        crowding = len(points) / splat(mapped, image) / _POINTS_PER_PIXEL
+        return image, len(points) / splat(mapped, image) / _POINTS_PER_PIXEL
+
+    image, crowding = draw(math.sqrt(span.prod() * 0.7 * _POINTS_PER_PIXEL / len(points)))
+    for _ in range(4):
         if 0.88 < crowding < 1.25:
             break
-        pixel /= math.sqrt(crowding)
+        image, crowding = draw(image.pixel / math.sqrt(crowding))
+    # Rays that come in rings, or that repeat, crowd some pixels and leave gaps all the same.
+    while _ragged(image.nearest >= 0) and image.pixel < _WIDEST_PIXEL:
+        image, _ = draw(1.4 * image.pixel)
     return image
 
 

@@ -35,7 +35,7 @@ def _rasterise(screen: Doubles, triangles: Triangles, nearness: Doubles, hit: In
 
 
 def rasterise(screen: Doubles, triangles: Triangles, shape: tuple[int, int]) -> tuple[Doubles, Ints]:
-    """For vertices given as (column, row, nearness): each pixel's greatest nearness and its triangle, or -1."""
+    """For vertices given as (column, row, nearness): each pixel's top nearness and its triangle or -1."""
     nearness, hit = np.full(shape, -np.inf), np.full(shape, -1, np.int32)
     _rasterise(np.ascontiguousarray(screen), np.require(triangles, np.int64, ("C", "W")), nearness, hit)
     return nearness, hit

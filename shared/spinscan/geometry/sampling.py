@@ -14,11 +14,11 @@ from spinscan.geometry.threads import parallel_map
 from spinscan.geometry.transforms import facing, spread_directions
 
 DIRECTIONS = spread_directions(64)
-"""The sides from which a model is looked at; one bit each in a visibility mask."""
+"""The sides from which a model is looked at."""
 
 
 class Hits(NamedTuple):
-    """Where rays met a surface, the normal on the side that they met, and which of `DIRECTIONS` they came from."""
+    """Where rays met a surface, the normal on that side, and which of `DIRECTIONS` they came from."""
 
     points: Floats
     normals: Floats

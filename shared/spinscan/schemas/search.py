@@ -45,7 +45,7 @@ class Match(BaseModel):
 
     model: str
     T_scene_model: list[list[float]] = Field(
-        description="Rigid 4 x 4 matrix, as rows, from the model file's coordinates (in `units`) to the scene's."
+        description="Rigid 4 x 4 matrix, as rows, from the model's coordinates (in `units`) to the scene's."
     )
     confidence: float = Field(ge=0, le=1, description="The chance that both identity and pose are right.")
     evidence: Evidence

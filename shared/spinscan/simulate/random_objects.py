@@ -73,6 +73,14 @@ def figurine(rng: Generator) -> Parts:
 def machined(rng: Generator) -> Parts:
     half = rng.uniform(0.07, 0.4, 3)
     parts = [_fitting(rng, np.zeros(3), 0.35) if rng.random() < 0.4 else box(-half, half)]
+    if rng.random() < 0.3:  # folded from plate: brackets, channels and trays
+        half, wall = half + 0.1, rng.uniform(0.02, 0.09)
+        sides = [
+            (2, -1),
+            *((side // 2, side % 2 * 2 - 1) for side in rng.permutation(4)[: rng.integers(1, 5)]),
+        ]
+        middles = [sign * half[axis] * np.eye(3)[axis] for axis, sign in sides]
+        parts = [box(at - np.where(at, wall / 2, half), at + np.where(at, wall / 2, half)) for at in middles]
     for _ in range(rng.integers(1, 6)):
         parts.append(_fitting(rng, _spot(rng, parts), rng.uniform(0.08, 0.24)))
     return parts

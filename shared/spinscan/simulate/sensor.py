@@ -49,7 +49,7 @@ def _neighbours(image: Doubles) -> Doubles:
 
 @dataclass(frozen=True)
 class RangeSensor:
-    """Depth errors are in footprints: the width of a pixel on the surface. The rest are in pixels or shares."""
+    """Depth errors are in footprints: a pixel's width on the surface. The rest are pixels or shares."""
 
     noise: float = 0.3
     """Independent from pixel to pixel."""

@@ -33,7 +33,7 @@ class Entry(NamedTuple):
 
 class Contest(NamedTuple):
     """The contenders: each is fit `fit` of entry `entry`. `odds` are log odds of each by itself, and
-    `claims[i, j]` is the share of the points of `j` that `i` explains."""
+    `claims[i, j]` is the share of the points of `j` that `i` explains. `rivals` exclude each other."""
 
     entry: Ints
     fit: Ints
@@ -41,13 +41,7 @@ class Contest(NamedTuple):
     features: Floats
     odds: Floats
     claims: Floats
-
-    @property
-    def rivals(self) -> Flags:
-        rivals: Flags = (np.maximum(self.claims, self.claims.T) > _SHARED) & ~np.eye(
-            len(self.odds), dtype=bool
-        )
-        return rivals
+    rivals: Flags
 
 
 @kernel
@@ -96,7 +90,8 @@ def gather_contenders(entries: Sequence[Entry], network: Network) -> Contest:
         (stack, step, fits), first = entries[index], int(np.searchsorted(owner, index))
         sizes = step, stack.radius, float(tolerances[first])
         _claims(stack.surface, sizes, fits.poses[chosen[index]], witnesses, claims[first:])
-    return Contest(owner, fit, measures[rows], features[rows], odds[rows], claims)
+    rivals = (np.maximum(claims, claims.T) > _SHARED) & ~np.eye(len(rows), dtype=bool)
+    return Contest(owner, fit, measures[rows], features[rows], odds[rows], claims, rivals)
 
 
 def contest_features(contest: Contest) -> Floats:
@@ -106,12 +101,15 @@ def contest_features(contest: Contest) -> Floats:
     rival_odds = np.where(contest.rivals, odds, -np.inf)
     same_model = contest.entry[:, None] == contest.entry
     rival = np.where(contest.rivals.any(axis=1), rival_odds.argmax(axis=1), own) if count else own
+    champions = (odds >= rival_odds.max(axis=1, initial=-np.inf)) / (1 + np.exp(-odds))
     columns = [
         odds,
         np.max(rival_odds, axis=1, where=same_model, initial=_LONG_SHOT),
         np.max(rival_odds, axis=1, where=~same_model, initial=_LONG_SHOT),
         np.clip(odds - rival_odds.max(axis=1, initial=_LONG_SHOT), -4, 4),
         np.log1p(np.exp(np.minimum(rival_odds - odds[:, None], 3)).sum(axis=1)),
+        # In a bin, sure finds of a model elsewhere make one more likelier.
+        np.log1p(((same_model & ~contest.rivals) @ champions) - champions),
         contest.claims[own, rival] * (rival != own),
         contest.claims[rival, own] * (rival != own),
         contest.features,
@@ -121,7 +119,7 @@ def contest_features(contest: Contest) -> Floats:
 
 
 def settle(contest: Contest, odds: Floats) -> tuple[Doubles, Flags]:
-    """Each contender's confidence, and whether it won its points. A loser gets at most what its winner leaves."""
+    """Each contender's confidence, and whether it won its points. A loser gets at most what is left."""
     confidences = 1 / (1 + np.exp(-odds.astype(np.float64)))
     rivals, won = contest.rivals, np.ones(len(odds), bool)
     for index in np.argsort(-odds, kind="stable"):

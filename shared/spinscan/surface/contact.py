@@ -50,7 +50,7 @@ def refine(cloud: Cloud, surface: Surface, radius: float, tolerance: float, pose
             before = move_back(pose, (0.0, 0.0, 0.0))
             some = pick_evenly(found, points_near(cloud, surface, radius, pose, found), chosen)
             gates = (tolerance + 0.9, 1.7 * tolerance)
-            align(surface, cloud.points, cloud.normals, cloud.signed, some, pose, gates, 7)
+            align(surface, cloud.points, cloud.normals, cloud.signed, some, pose, gates, 7, 0.15)
             if squared_gap(before, move_back(pose, (0.0, 0.0, 0.0))) < 0.4:
                 break
 
@@ -118,7 +118,7 @@ def tally_contact(
     stiffness: Doubles,
     witnesses: Ints,
 ) -> None:
-    """Fill `tallies[pose, channel, patch]`, how firmly the points hold each of six motions, and the witnesses."""
+    """Fill `tallies[pose, channel, patch]`, how firmly each of six motions is held, and the witnesses."""
     cloud, tolerance, size = scan.cloud, scan.tolerance, len(scan.segments)
     found, queue, system = np.empty(65536, np.int32), np.empty(16384, np.int32), np.empty((6, 7))
     patches, marks, in_segment = np.empty(size, np.int32), np.zeros(size, np.int32), np.zeros(size, np.int32)

@@ -53,6 +53,7 @@ def pose_features(measures: Floats) -> Floats:
         np.sqrt(m["model_curvature_2"]),
         m["has_viewpoint"],
         np.sqrt(m["pixel"]),
+        np.log((m["noise"] + 0.01) / m["pixel"]),
         np.log1p(m["seen"]),
         np.log1p(m["through"]),
         *(np.sqrt(m[name] / (face + 1)) for name in verdicts),

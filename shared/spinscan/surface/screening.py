@@ -58,7 +58,7 @@ def _screen(
         pose, out = poses[k], features[k]
         count = points_near(cloud, surface, radius, pose, found)
         some = pick_evenly(found, count, chosen)
-        align(surface, cloud.points, cloud.normals, cloud.signed, some, pose, (2.4, tolerance + 0.5), 6)
+        align(surface, cloud.points, cloud.normals, cloud.signed, some, pose, (2.4, tolerance + 0.5), 6, 0.0)
         on = gaps = cosines = askew = inside = loose = outside = 0.0
         normals = (0.0, 0.0, 0.0)
         for i in found[:count]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spinscan.geometry.icp import align
+from spinscan.geometry.icp import align_each
 from spinscan.geometry.kernel import Doubles, Floats, Ints
 from spinscan.geometry.range_image import RangeImage
 from spinscan.geometry.threads import chunks, parallel_map
@@ -27,7 +27,7 @@ _MOST_TESTED = 1000
 
 
 class Fits(NamedTuple):
-    """One model's tested poses (scene to stack, in steps), the correspondences behind each, and `Verified`."""
+    """One model's tested poses (scene to stack, in steps), the pairs behind each, and `Verified`."""
 
     poses: Doubles
     backers: Ints
@@ -92,6 +92,19 @@ def polish(level: Level, stack: Stack, pose: Doubles) -> Doubles:
     near[found[: points_near(level.cloud, stack.surface, stack.radius, pose, found)]] = True
     chosen = np.flatnonzero((near & (level.segments >= 0)).take(level.parents))
     points, normals = level.fine[chosen], level.voxels.normals[level.parents[chosen]]
-    pose, gate, every = pose.copy(), 1.4 * level.tolerance, np.arange(len(chosen), dtype=np.int32)
-    align(stack.surface, points, normals, level.cloud.signed, every, pose, (gate, gate), 8)
-    return pose
+    gate = 1.4 * level.tolerance
+
+    def misfits(poses: Doubles, stride: int, rounds: int) -> Doubles:
+        some = np.arange(0, len(chosen), stride, dtype=np.int32)
+        gaps = align_each(
+            stack.surface, points, normals, level.cloud.signed, some, poses, (gate, gate), rounds, 0.03
+        )
+        totals: Doubles = np.minimum(gaps, gate).sum(axis=1)
+        return totals
+
+    # A symmetry need not be perfect, so one of the poses that count as alike may still fit best.
+    poses = stack.symmetries.exact @ pose
+    index = int(misfits(poses, 1 + len(chosen) * len(poses) // 8000, 2).argmin()) if len(poses) > 1 else 0
+    best = poses[index : index + 1]
+    misfits(best, 1, 10)
+    return np.asarray(best[0])

@@ -7,16 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spinscan.geometry.closest import Surface, locate
-from spinscan.geometry.icp import align
-from spinscan.geometry.kernel import Doubles, Floats, Ints, kernel
+from spinscan.geometry.closest import Surface
+from spinscan.geometry.icp import align_each
+from spinscan.geometry.kernel import Doubles, Ints, kernel
 from spinscan.geometry.transforms import apply, random_rotations, rigid, rotation_about
-from spinscan.geometry.vectors import move, move_back, rotate, row, squared_gap
+from spinscan.geometry.vectors import move_back, row, squared_gap
 
 SAME_POSE = 0.1
 """Two poses are one if the model's points move by less than this share of its diameter, on average."""
-_TOLERANCE = 0.45
-_EXACT_SHARE = 0.985
+_TOLERANCE = 0.028
+"""In diameters. A scanned model of a symmetric thing is seldom truer than this."""
+_EXACT_SHARE = 0.965
 _NEAR_SHARE = 0.5
 _MAX_NEAR = 8
 _RANDOM_STARTS = 300
@@ -31,25 +32,6 @@ class Symmetries(NamedTuple):
     near: Doubles
     free_axes: Doubles
     probes: Doubles
-
-
-@kernel
-def _align_to_self(
-    surface: Surface,
-    points: Floats,
-    normals: Floats,
-    chosen: Ints,
-    poses: Doubles,
-    rounds: int,
-    shares: Doubles,
-) -> None:
-    for k in range(len(poses)):
-        align(surface, points, normals, True, chosen, poses[k], (2.5 if rounds > 6 else 1.0, 0.8), rounds)
-        for i in chosen:
-            _, height, overhang, _ = locate(
-                surface, move(poses[k], row(points, i)), rotate(poses[k], row(normals, i)), True
-            )
-            shares[k] += (math.hypot(height, overhang) < _TOLERANCE) / len(chosen)
 
 
 @kernel
@@ -113,15 +95,22 @@ def find_symmetries(surface: Surface, diameter: float) -> Symmetries:
     """For a surface centred on its centroid and turned to its principal axes, with shuffled samples."""
     points, normals = surface.points.copy(), surface.smooth.copy()
 
-    def overlaps(poses: Doubles, samples: int, rounds: int) -> Doubles:
+    def overlaps(poses: Doubles, samples: int, rounds: int, outliers: float = 0) -> Doubles:
         """Align the surface with itself from each pose, in place, and give the share that coincides."""
-        shares, chosen = np.zeros(len(poses)), np.arange(min(samples, len(points)), dtype=np.int32)
-        _align_to_self(surface, points, normals, chosen, poses, rounds, shares)
+        chosen, gates = (
+            np.arange(min(samples, len(points)), dtype=np.int32),
+            (2.5 if rounds > 6 else 1.0, 0.8),
+        )
+        gaps = align_each(surface, points, normals, True, chosen, poses, gates, rounds, 0.0) / diameter
+        # Even a small part settles the pose if it stands well out.
+        shares: Doubles = (
+            1 - (gaps > _TOLERANCE).mean(axis=1) - outliers * (gaps > 2.2 * _TOLERANCE).mean(axis=1)
+        )
         return shares
 
     def turns_freely(axis: Doubles) -> bool:
         turns = rigid([rotation_about(axis, angle) for angle in (0.41, 1.13, 1.94, 2.72)])
-        return bool(overlaps(turns, 2000, 2).mean() > _EXACT_SHARE)
+        return bool(overlaps(turns, 4000, 2, 12).mean() > _EXACT_SHARE)
 
     free_axes = np.array([axis for axis in np.eye(3) if turns_freely(axis)]).reshape(-1, 3)
     if len(free_axes) > 1:
@@ -140,7 +129,7 @@ def find_symmetries(surface: Surface, diameter: float) -> Symmetries:
     poses = poses[distinct(plain, poses, 0.03 * diameter, 128)][1:]
     shares = overlaps(poses, 400, 4)
     promising = shares > _EXACT_SHARE - 0.03
-    shares[promising] = overlaps(poses[promising], 4000, 0)
+    shares[promising] = overlaps(poses[promising], 4000, 0, 12)
     order = np.argsort(-shares, kind="stable")
     poses, shares = poses[order], shares[order]
 
