@@ -50,6 +50,26 @@ class Match(BaseModel):
     confidence: float = Field(ge=0, le=1, description="The chance that both identity and pose are right.")
     evidence: Evidence
     symmetry: Symmetry | None = Field(default=None, description="Null for a model with no symmetry.")
+    joints: dict[str, float | None] | None = Field(
+        default=None,
+        description="For an articulated model, each joint's value: radians, or `units` for a sliding joint. "
+        "Null where the scan does not show the part that it moves.",
+    )
+    footprint: list[tuple[float, float]] = Field(
+        default=[], description="The posed model's convex outline in the scene's x and y, counter-clockwise."
+    )
+
+
+class Region(BaseModel):
+    """A place in a survey where one of the models may be."""
+
+    bounds: tuple[tuple[float, float, float], tuple[float, float, float]] = Field(
+        description="Least, greatest."
+    )
+    points: int = Field(description="How many points above the ground it holds.")
+    model: str = Field(description="The model that cued it best. Only a match identifies an object.")
+    atd_gof: float = Field(description="Detection goodness of fit of Vasile and Marino (2005).")
+    atd_gof_normalised: float = Field(description="`atd_gof` as a share of the best region's.")
 
 
 class SearchResult(BaseModel):
@@ -59,3 +79,9 @@ class SearchResult(BaseModel):
     matches: list[Match] = Field(description="Results at or above `min_confidence`: act on these.")
     candidates: list[Match] = Field(description="Doubtful results.")
     notes: list[str] = Field(description="What was assumed or dropped.")
+    regions: list[Region] | None = Field(
+        default=None, description="From detection only; the likeliest first."
+    )
+    crs: str | None = Field(
+        default=None, description="The scene's coordinate system as WKT, if its file names one."
+    )
