@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from spinscan.formats.read import load, read_model, reader_for
+from spinscan.formats.read import read_model, reader_for
 from spinscan.ingest.inspection import describe
 from spinscan.jobs.task import Context, HandOn, Task
 from spinscan.schemas.catalog import Inspection
@@ -13,7 +13,7 @@ from spinscan.schemas.requests import InspectRequest, RecognizeRequest, Register
 def inspect(body: Mapping[str, Any], context: Context) -> Inspection:
     scene, files = InspectRequest.model_validate(body).scene, context.store.files
     context.on_stage("reading the file", 0)
-    return describe(load(files.path(scene.file), name=files.get(scene.file).name), scene)
+    return describe(files.path(scene.file), files.get(scene.file).name, scene)
 
 
 def register(body: Mapping[str, Any], context: Context) -> HandOn:

@@ -1,12 +1,20 @@
 """Dropping what is not surface, and saying so."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spinscan.formats.errors import malformed
 from spinscan.formats.types import Content, Mesh, PointCloud
+
+_REASONS = {
+    "non_finite": "with NaN or infinite coordinates",
+    "zero": "at exactly (0, 0, 0), taken for missing returns",
+    "noise": "classed as noise",
+    "withheld": "marked as withheld",
+}
 
 
 def clean(content: Content) -> Content:
@@ -23,7 +31,7 @@ def _finite_rows(points: NDArray[np.float64]) -> NDArray[np.bool_]:
 
 
 def _drop_non_finite(cloud: PointCloud) -> PointCloud:
-    return _keep(cloud, _finite_rows(cloud.points), "non_finite", "with NaN or infinite coordinates")
+    return drop(cloud, ~_finite_rows(cloud.points), "non_finite")
 
 
 def drop_zero_pile(cloud: PointCloud) -> PointCloud:
@@ -32,20 +40,33 @@ def drop_zero_pile(cloud: PointCloud) -> PointCloud:
     elsewhere = x | y | z
     if len(elsewhere) - np.count_nonzero(elsewhere) < 2:
         return cloud
-    return _keep(cloud, elsewhere, "zero", "at exactly (0, 0, 0), taken for missing returns")
+    return drop(cloud, ~elsewhere, "zero")
 
 
-def _keep(cloud: PointCloud, wanted: NDArray[np.bool_], reason: str, description: str) -> PointCloud:
-    count = len(wanted) - int(np.count_nonzero(wanted))
+def drop(cloud: PointCloud, unwanted: NDArray[np.bool_], reason: str) -> PointCloud:
+    count = int(np.count_nonzero(unwanted))
     if not count:
         return cloud
     return replace(
-        cloud,
-        points=cloud.points.compress(wanted, axis=0),
-        normals=None if cloud.normals is None else cloud.normals.compress(wanted, axis=0),
-        notes=(*cloud.notes, f"Dropped {count:,} of {len(wanted):,} points {description}."),
+        select(cloud, ~unwanted),
+        notes=(*cloud.notes, drop_note(reason, count, len(unwanted))),
         dropped={**cloud.dropped, reason: count},
     )
+
+
+def drop_note(reason: str, count: int, total: int) -> str:
+    return f"Dropped {count:,} of {total:,} points {_REASONS[reason]}."
+
+
+def select(cloud: PointCloud, wanted: NDArray[np.bool_] | slice) -> PointCloud:
+    """Some of the points, each with all that is known of it."""
+
+    def rows(array: NDArray[Any] | None) -> Any:
+        if array is None:
+            return None
+        return array[wanted] if isinstance(wanted, slice) else array.compress(wanted, axis=0)
+
+    return replace(cloud, points=rows(cloud.points), normals=rows(cloud.normals), ground=rows(cloud.ground))
 
 
 def check_indices(indices: NDArray[np.int64], vertex_count: int) -> None:

@@ -1,6 +1,21 @@
-"""The ways in which a file can be unreadable. `read.load` puts the file's name in front."""
+"""The ways in which a file can be unreadable. `named` puts the file's name in front."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from spinscan.schemas.problems import InputError
+
+
+@contextmanager
+def named(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(error.code, f"{name}: {error.detail}") from None
+
+
+def empty() -> InputError:
+    return InputError("empty-file", "the file holds no valid points or triangles. Export it again.")
 
 
 def truncated(cause: str) -> InputError:

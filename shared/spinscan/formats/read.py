@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 
 from spinscan.formats.clean import clean, drop_zero_pile
 from spinscan.formats.depth import read_depth_png, unproject
+from spinscan.formats.errors import empty, named
+from spinscan.formats.las import read_las
 from spinscan.formats.obj import read_obj
 from spinscan.formats.pcd import read_pcd
 from spinscan.formats.ply import read_ply
@@ -21,6 +23,8 @@ from spinscan.schemas.units import Unit
 READERS: dict[str, Callable[[bytes], Content]] = {
     ".ply": read_ply,
     ".pcd": read_pcd,
+    ".las": read_las,
+    ".laz": read_las,
     ".stl": read_stl,
     ".obj": read_obj,
     ".png": read_depth_png,
@@ -43,14 +47,12 @@ def load(path: str | PathLike[str], *, name: str | None = None) -> Content:
     name = name or Path(path).name
     reader = reader_for(name)
     data = Path(path).read_bytes()
-    try:
+    with named(name):
         if not data:
             raise InputError("empty-file", "the file is empty. Copy or export it again.")
         # Signalling NaNs and wild indices are dealt with below; numpy need not warn of them.
         with np.errstate(invalid="ignore", over="ignore"):
             return clean(reader(data))
-    except InputError as error:
-        raise InputError(error.code, f"{name}: {error.detail}") from None
 
 
 def to_surface(
@@ -84,10 +86,8 @@ def read_file(
     """Read a scan or a model. A depth image needs `K` (3 x 3) and `depth_scale` (`units` per pixel value)."""
     surface = to_surface(load(path, name=name), units=units, K=K, depth_scale=depth_scale)
     if not len(surface.triangles if isinstance(surface, Mesh) else surface.points):
-        raise InputError(
-            "empty-file",
-            f"{name or Path(path).name}: the file holds no valid points or triangles. Export it again.",
-        )
+        with named(name or Path(path).name):
+            raise empty()
     return surface
 
 

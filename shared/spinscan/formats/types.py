@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ class PointCloud:
 
     `normals` are as the file has them, so they may be zero, NaN or inward. `viewpoint` is where the
     sensor stood, if that is known. `notes` say what was dropped or assumed; `dropped` counts by reason.
+    `ground` marks the points that the file classes as ground, if any. `crs` is the frame, as WKT.
     """
 
     points: NDArray[np.float64]
@@ -23,6 +25,8 @@ class PointCloud:
     units: Unit | None = None
     notes: tuple[str, ...] = ()
     dropped: Mapping[str, int] = field(default_factory=dict)
+    ground: NDArray[np.bool_] | None = None
+    crs: str | None = None
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,34 @@ class Mesh:
     units: Unit | None = None
     notes: tuple[str, ...] = ()
     dropped: Mapping[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Joint:
+    """`origin` is T_parent_child (4, 4) at value 0. `axis` is a unit vector in the child's frame.
+
+    Values are radians, or lengths for a prismatic joint. A joint that turns freely has the limits -pi, pi.
+    """
+
+    name: str
+    kind: Literal["revolute", "prismatic"]
+    parent: str
+    child: str
+    origin: NDArray[np.float64]
+    axis: NDArray[np.float64]
+    lower: float
+    upper: float
+
+
+@dataclass(frozen=True)
+class Articulated:
+    """Rigid links, each in its own frame and perhaps empty, and the joints between them, parents first."""
+
+    links: dict[str, Mesh]
+    joints: tuple[Joint, ...]
+    root: str
+    units: Unit | None = "m"
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
-"""Clouds, meshes and depth images as the bytes of a file, with nothing rounded."""
+"""Clouds, meshes and depth images as the bytes of a file. Only LAZ rounds anything."""
 
 import io
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from spinscan.formats.types import DepthImage, Mesh, PointCloud
@@ -29,4 +30,27 @@ def ply_bytes(surface: PointCloud | Mesh) -> bytes:
 def png_bytes(image: DepthImage) -> bytes:
     stream = io.BytesIO()
     Image.fromarray(image.pixels).save(stream, "PNG", compress_level=1)
+    return stream.getvalue()
+
+
+def las_bytes(
+    points: NDArray[np.float64], crs: str | None = None, *, ground: NDArray[np.bool_] | None = None
+) -> bytes:
+    """LAZ 1.4, in steps of 0.001. `crs` is WKT, or a code such as "EPSG:32632"."""
+    import laspy  # these two are slow to import, and few of the client's users need them
+    from pyproj import CRS
+
+    header = laspy.LasHeader(point_format=6, version="1.4")
+    header.scales = np.full(3, 0.001)
+    header.offsets = np.round(
+        [(column.min() + column.max()) / 2 if len(column) else 0 for column in points.T]
+    )
+    if crs:
+        header.add_crs(CRS(crs))
+    las = laspy.LasData(header)
+    las.x, las.y, las.z = points.T
+    if ground is not None:
+        las.classification = np.where(ground, 2, 1)
+    stream = io.BytesIO()
+    las.write(stream, do_compress=True)
     return stream.getvalue()

@@ -44,6 +44,7 @@ class Inspection(BaseModel):
         description="[min, max]. Null for an empty cloud, and for a depth image with no camera."
     )
     units: Unit | None
+    crs: str | None = Field(default=None, description="The coordinate system as WKT, if the file names one.")
     dropped: dict[str, int] = Field(
         description="What a search leaves out, by reason.", examples=[{"non_finite": 6115}]
     )

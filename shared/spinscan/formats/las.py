@@ -1,0 +1,116 @@
+"""LAS and LAZ, through laspy, a chunk at a time."""
+
+import io
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import BinaryIO
+
+import laspy
+import numpy as np
+
+from spinscan.formats.clean import drop, drop_note, drop_zero_pile
+from spinscan.formats.crs import frame_of
+from spinscan.formats.errors import malformed, refuse_surplus, truncated
+from spinscan.formats.types import PointCloud
+from spinscan.schemas.problems import InputError
+
+_GROUND, _LOW_NOISE, _HIGH_NOISE = 2, 7, 18
+_FIELDS = laspy.DecompressionSelection.base().decompress_z().decompress_classification().decompress_flags()
+
+
+class LasFile:
+    """Reads the header at once. `dropped` and `held_bounds` are complete when `chunks` is exhausted."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        with _refusing_damage():
+            self._reader = laspy.open(
+                stream, closefd=False, read_evlrs=False, decompression_selection=_FIELDS
+            )
+            header = self._reader.header
+            _check_length(header, stream)
+            header.read_evlrs(stream)
+        if not (np.isfinite([header.scales, header.offsets]).all() and header.scales.all()):
+            raise malformed("the LAS header has no usable scale and offset")
+        self.count: int = header.point_count
+        self.frame = frame_of(header)
+        self.bounds = np.array([header.mins, header.maxs]) * [1, 1, self.frame.height_factor]
+        self.held_bounds = np.array([[np.inf] * 3, [-np.inf] * 3])
+        self.dropped: Counter[str] = Counter()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (
+            *self.frame.notes,
+            *(drop_note(why, count, self.count) for why, count in self.dropped.items()),
+        )
+
+    def refuse_degrees(self) -> None:
+        if self.frame.in_degrees:
+            raise InputError(
+                "geographic-coordinates",
+                "x and y are in degrees, which distort every shape. Reproject the file to a system in "
+                "metres or feet, such as its UTM zone.",
+            )
+
+    def chunks(self, size: int) -> Iterator[PointCloud]:
+        """The points that are surface, in one unit. Can be read once."""
+        for _ in range(0, self.count, size):
+            yield self._next_chunk(size)
+
+    def _next_chunk(self, size: int) -> PointCloud:
+        with _refusing_damage():
+            record = self._reader.read_points(size)
+        points = np.empty((len(record), 3))
+        for axis, values in enumerate((record.x, record.y, record.z)):
+            column, held = np.asarray(values), self.held_bounds[:, axis]
+            held[:] = column.min(initial=held[0]), column.max(initial=held[1])
+            points[:, axis] = column
+        if self.frame.height_factor != 1:
+            points[:, 2] *= self.frame.height_factor
+        classes = np.array(record.classification)
+        noise = (classes == _LOW_NOISE) | (classes == _HIGH_NOISE)
+        withheld = np.asarray(record.withheld, bool)
+        ground = (classes == _GROUND) & ~withheld
+        cloud = PointCloud(
+            points, units=self.frame.units, ground=ground if ground.any() else None, crs=self.frame.crs
+        )
+        cloud = drop_zero_pile(drop(drop(cloud, noise, "noise"), withheld[~noise], "withheld"))
+        self.dropped.update(cloud.dropped)
+        return cloud
+
+
+def read_las(data: bytes) -> PointCloud:
+    file = LasFile(io.BytesIO(data))
+    file.refuse_degrees()
+    cloud = next(file.chunks(max(file.count, 1)), PointCloud(np.empty((0, 3))))
+    return replace(cloud, notes=file.notes)
+
+
+def _check_length(header: laspy.LasHeader, stream: BinaryIO) -> None:
+    """laspy would return the points that are there, and say nothing of the rest."""
+    start, size = header.offset_to_point_data, stream.seek(0, io.SEEK_END)
+    if header.are_points_compressed:
+        stream.seek(start)
+        # A LAZ body starts with the place of its chunk table, which follows the points.
+        end = max(int.from_bytes(stream.read(8), "little", signed=True), start) + 8
+    else:
+        end = start + header.point_count * header.point_format.size
+    if size < end or (header.number_of_evlrs and size <= header.start_of_first_evlr):
+        raise truncated(f"it declares {header.point_count:,} points and ends after {size:,} bytes")
+    trailer = header.number_of_evlrs or header.start_of_waveform_data_packet_record
+    if not header.are_points_compressed and not trailer and size >= end + header.point_format.size:
+        stream.seek(end)
+        refuse_surplus(stream.read(4096))
+    stream.seek(start)
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, MemoryError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a panic in lazrs is no Exception
+        raise malformed(f"the LAS data cannot be decoded ({str(error)[:120]})") from None

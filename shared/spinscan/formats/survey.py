@@ -1,0 +1,89 @@
+"""A cloud that may be too large for memory, read a chunk at a time."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spinscan.formats.clean import select
+from spinscan.formats.errors import empty, named
+from spinscan.formats.las import LasFile, read_las
+from spinscan.formats.read import load, reader_for, to_surface
+from spinscan.formats.types import Content, PointCloud
+from spinscan.schemas.problems import InputError
+from spinscan.schemas.units import Unit
+
+CHUNK_POINTS = 2_000_000
+
+
+class Survey(Protocol):
+    """`count` and `bounds` (2, 3) are what a header says, so only hints.
+
+    `notes` are complete once `chunks` is exhausted. A chunk may be empty, and its `ground` is None if
+    none of its own points is classed as ground.
+    """
+
+    count: int
+    bounds: NDArray[np.float64]
+    units: Unit | None
+    crs: str | None
+    notes: tuple[str, ...]
+
+    def chunks(self) -> Iterator[PointCloud]: ...
+
+
+class _LoadedSurvey:
+    def __init__(self, cloud: PointCloud) -> None:
+        self._cloud, self.count = cloud, len(cloud.points)
+        self.bounds = np.array([[column.min(), column.max()] for column in cloud.points.T]).T
+        self.units, self.crs, self.notes = cloud.units, cloud.crs, cloud.notes
+
+    def chunks(self) -> Iterator[PointCloud]:
+        for start in range(0, self.count, CHUNK_POINTS):
+            yield select(self._cloud, slice(start, start + CHUNK_POINTS))
+
+
+class _LasSurvey:
+    def __init__(self, path: Path, name: str, units: Unit | None) -> None:
+        self._path, self._name = path, name
+        with named(name), path.open("rb") as stream:
+            file = LasFile(stream)
+            file.refuse_degrees()
+            if not file.count:
+                raise empty()
+        self.count, self.bounds, self.notes = file.count, file.bounds, file.notes
+        self.units, self.crs = units or file.frame.units, file.frame.crs
+
+    def chunks(self) -> Iterator[PointCloud]:
+        with named(self._name), self._path.open("rb") as stream:
+            file = LasFile(stream)
+            for chunk in file.chunks(CHUNK_POINTS):
+                yield replace(chunk, units=self.units, notes=())
+            if file.dropped.total() == file.count:
+                raise empty()
+        self.notes = file.notes
+
+
+def survey_of(cloud: Content) -> Survey:
+    if not isinstance(cloud, PointCloud):
+        raise InputError(
+            "not-a-survey",
+            "Detection takes a point cloud with z up, not a mesh or a depth image. Use `search` for those.",
+        )
+    if not len(cloud.points):
+        raise empty()
+    return _LoadedSurvey(cloud)
+
+
+def open_survey(path: str | PathLike[str], *, name: str | None = None, units: Unit | None = None) -> Survey:
+    """LAS and LAZ are streamed; any other cloud is loaded whole. `name` stands in for the path's own."""
+    name = name or Path(path).name
+    if reader_for(name) is read_las:
+        return _LasSurvey(Path(path), name, units)
+    content = load(path, name=name)
+    with named(name):
+        return survey_of(to_surface(content, units=units) if isinstance(content, PointCloud) else content)
