@@ -21,7 +21,7 @@ def clean(content: Content) -> Content:
     """`content` less anything that is not finite."""
     if isinstance(content, Mesh):
         return _clean_mesh(content)
-    return _drop_non_finite(content) if isinstance(content, PointCloud) else content
+    return drop_non_finite(content) if isinstance(content, PointCloud) else content
 
 
 def _finite_rows(points: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -30,7 +30,7 @@ def _finite_rows(points: NDArray[np.float64]) -> NDArray[np.bool_]:
     return finite[:, 0] & finite[:, 1] & finite[:, 2]
 
 
-def _drop_non_finite(cloud: PointCloud) -> PointCloud:
+def drop_non_finite(cloud: PointCloud) -> PointCloud:
     return drop(cloud, ~_finite_rows(cloud.points), "non_finite")
 
 

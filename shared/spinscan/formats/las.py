@@ -30,6 +30,9 @@ class LasFile:
             )
             header = self._reader.header
             _check_length(header, stream)
+            if _is_unchunked(header):
+                stream.seek(0)
+                self._reader = laspy.open(stream, closefd=False, laz_backend=laspy.LazBackend.Laszip)
             header.read_evlrs(stream)
         if not (np.isfinite([header.scales, header.offsets]).all() and header.scales.all()):
             raise malformed("the LAS header has no usable scale and offset")
@@ -88,8 +91,15 @@ def read_las(data: bytes) -> PointCloud:
     return replace(cloud, notes=file.notes)
 
 
+def _is_unchunked(header: laspy.LasHeader) -> bool:
+    """The first LAZ files have no chunk table, and lazrs cannot read them."""
+    return any(vlr.record_data[:2] == b"\1\0" for vlr in header.vlrs.get("LasZipVlr"))
+
+
 def _check_length(header: laspy.LasHeader, stream: BinaryIO) -> None:
     """laspy would return the points that are there, and say nothing of the rest."""
+    if _is_unchunked(header):
+        return  # its length shows only in decoding it
     start, size = header.offset_to_point_data, stream.seek(0, io.SEEK_END)
     if header.are_points_compressed:
         stream.seek(start)

@@ -16,7 +16,7 @@ from spinscan.formats.obj import read_obj
 from spinscan.formats.pcd import read_pcd
 from spinscan.formats.ply import read_ply
 from spinscan.formats.stl import read_stl
-from spinscan.formats.types import Content, DepthImage, Mesh, PointCloud
+from spinscan.formats.types import Content, DepthImage, Mesh, Model, PointCloud
 from spinscan.schemas.problems import InputError
 from spinscan.schemas.units import Unit
 
@@ -33,11 +33,16 @@ READERS: dict[str, Callable[[bytes], Content]] = {
 
 def reader_for(name: str) -> Callable[[bytes], Content]:
     suffix = PurePath(name).suffix.lower()
+    if suffix == ".zip":
+        raise InputError(
+            "not-a-scene",
+            f"{name}: a zip is read only as a model, a URDF with its meshes. Send the scan unzipped.",
+        )
     if suffix not in READERS:
         raise InputError(
             "unknown-format",
             f"{name}: the format follows from the name's extension, which must be one of "
-            f"{', '.join(READERS)}. Rename or convert the file.",
+            f"{', '.join(READERS)}, or .zip for a URDF model. Rename or convert the file.",
         )
     return READERS[suffix]
 
@@ -91,8 +96,13 @@ def read_file(
     return surface
 
 
-def read_model(path: str | PathLike[str], *, name: str | None = None) -> PointCloud | Mesh:
+def read_model(path: str | PathLike[str], *, name: str | None = None) -> Model:
     name = name or Path(path).name
+    if PurePath(name).suffix.lower() == ".zip":
+        from spinscan.formats.urdf import read_urdf_zip  # takes a second to import
+
+        with named(name), np.errstate(invalid="ignore", over="ignore"):
+            return read_urdf_zip(Path(path).read_bytes())
     if reader_for(name) is read_depth_png:
         raise InputError("not-a-model", f"{name}: an image cannot be a model. Send a mesh or a point cloud.")
     return read_file(path, name=name)

@@ -9,10 +9,10 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from spinscan.formats.clean import select
+from spinscan.formats.clean import drop_zero_pile, select
 from spinscan.formats.errors import empty, named
 from spinscan.formats.las import LasFile, read_las
-from spinscan.formats.read import load, reader_for, to_surface
+from spinscan.formats.read import load, reader_for
 from spinscan.formats.types import Content, PointCloud
 from spinscan.schemas.problems import InputError
 from spinscan.schemas.units import Unit
@@ -68,15 +68,19 @@ class _LasSurvey:
         self.notes = file.notes
 
 
-def survey_of(cloud: Content) -> Survey:
-    if not isinstance(cloud, PointCloud):
-        raise InputError(
-            "not-a-survey",
-            "Detection takes a point cloud with z up, not a mesh or a depth image. Use `search` for those.",
-        )
+def survey_of(cloud: PointCloud) -> Survey:
     if not len(cloud.points):
         raise empty()
     return _LoadedSurvey(cloud)
+
+
+def survey_of_content(content: Content, units: Unit | None) -> Survey:
+    if not isinstance(content, PointCloud):
+        raise InputError(
+            "not-a-survey",
+            "detection takes a point cloud with z up, not a mesh or a depth image. Use `search` for those.",
+        )
+    return survey_of(replace(drop_zero_pile(content), units=units or content.units))
 
 
 def open_survey(path: str | PathLike[str], *, name: str | None = None, units: Unit | None = None) -> Survey:
@@ -86,4 +90,4 @@ def open_survey(path: str | PathLike[str], *, name: str | None = None, units: Un
         return _LasSurvey(Path(path), name, units)
     content = load(path, name=name)
     with named(name):
-        return survey_of(to_surface(content, units=units) if isinstance(content, PointCloud) else content)
+        return survey_of_content(content, units)

@@ -76,3 +76,4 @@ class DepthImage:
 
 
 Content = PointCloud | Mesh | DepthImage
+Model = PointCloud | Mesh | Articulated

@@ -1,12 +1,13 @@
 """Clouds, meshes and depth images as the bytes of a file. Only LAZ rounds anything."""
 
 import io
+import zipfile
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from spinscan.formats.types import DepthImage, Mesh, PointCloud
+from spinscan.formats.types import Articulated, DepthImage, Mesh, PointCloud
 
 
 def ply_bytes(surface: PointCloud | Mesh) -> bytes:
@@ -53,4 +54,28 @@ def las_bytes(
         las.classification = np.where(ground, 2, 1)
     stream = io.BytesIO()
     las.write(stream, do_compress=True)
+    return stream.getvalue()
+
+
+def urdf_zip_bytes(model: Articulated) -> bytes:
+    """A URDF with a PLY for each link. It is read as metres, so state any other unit with the model."""
+    import yourdfpy  # takes a second to import
+
+    files: dict[str, bytes] = {}
+    robot = yourdfpy.Robot("model")
+    for number, (name, mesh) in enumerate(model.links.items()):
+        robot.links.append(link := yourdfpy.Link(name))
+        if len(mesh.triangles):
+            files[path := f"meshes/{number}.ply"] = ply_bytes(mesh)
+            link.visuals.append(yourdfpy.Visual(geometry=yourdfpy.Geometry(mesh=yourdfpy.Mesh(path))))
+    for j in model.joints:
+        limit = yourdfpy.Limit(effort=0, velocity=0, lower=j.lower, upper=j.upper)
+        robot.joints.append(yourdfpy.Joint(j.name, j.kind, j.parent, j.child, j.origin, j.axis, limit=limit))
+    urdf = yourdfpy.URDF(robot, build_scene_graph=False, filename_handler=yourdfpy.filename_handler_null)
+    files["model.urdf"] = urdf.write_xml_string()
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        for path, data in files.items():
+            # With no date, the same model is the same upload.
+            archive.writestr(zipfile.ZipInfo(path), data, zipfile.ZIP_DEFLATED)
     return stream.getvalue()
