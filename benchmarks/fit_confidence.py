@@ -62,7 +62,7 @@ def screened_hypotheses(seed):
         search = prepare_search(trial.scene, trial.models)
         for step, level in search.levels.items():
             models = [item.model for item in search.sized if item.step == step]
-            keys, sight = describe_keys(level), Sight(search.image, step, level.tolerance)
+            keys, sight = describe_keys(level, level.keys), Sight(search.image, step, level.tolerance)
             for model, pairs in zip(models, correspond(keys, [model.stack for model in models]), strict=True):
                 poses = propose(keys, model.stack, pairs).poses
                 features = screen(level.support, sight, model.stack, poses)
@@ -78,10 +78,9 @@ def tested_poses(seed):
     for trial in labelled_trials(seed, scans=20):
         search = prepare_search(trial.scene, trial.models)
         entries, right = [], []
-        for (model, _), (stack, step, fits) in zip(search.sized, match(search), strict=True):
-            name = model.name
+        for name, stack, step, fits, *_ in match(search):
             light = stripped.setdefault(name, replace(stack, turns=stack.frame, keys=stack.frame))
-            entries.append(Entry(light, step, fits))
+            entries.append(Entry(name, light, step, fits))
             right.append(trial.errors(name, scene_from_model(stack, step, fits.poses, search.origin)) < 0.1)
         if entries:
             scans.append((entries, right))

@@ -16,8 +16,9 @@ import psutil
 from cases import Suite
 from spinscan.cli.background import server_process
 from spinscan.client import Client
+from spinscan.geometry.meshes import merge, scaled
 from spinscan.simulate.random_objects import random_parts, warped
-from spinscan.simulate.shapes import lathe, merge, scaled
+from spinscan.simulate.shapes import lathe
 
 
 def register(client, suite):

@@ -15,12 +15,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spinscan.formats.depth import unproject
+from spinscan.geometry.meshes import merge, scaled
 from spinscan.geometry.transforms import apply, rigid
 from spinscan.recognition.pipeline import LibraryModel, recognize
 from spinscan.simulate.random_objects import figurine, machined, plain, random_parts, wheeled
 from spinscan.simulate.scenes import World, any_side_up
 from spinscan.simulate.sensor import RangeSensor, camera_at, direction
-from spinscan.simulate.shapes import merge, scaled
 from spinscan.surface.stack import build_stack
 from trials import Trial, in_processes
 

@@ -14,13 +14,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from spinscan.geometry.meshes import merge, scaled
 from spinscan.geometry.transforms import rigid
 from spinscan.recognition.pipeline import LibraryModel, recognize
 from spinscan.simulate.objects import vehicles
 from spinscan.simulate.random_objects import figurine, random_parts, wheeled
 from spinscan.simulate.scenes import World, upright
 from spinscan.simulate.sensor import RangeSensor, camera_at, direction
-from spinscan.simulate.shapes import merge, scaled
 from spinscan.surface.stack import build_stack
 from trials import Trial, in_processes
 

@@ -7,6 +7,7 @@ import pytest
 
 from spinscan.formats.depth import unproject
 from spinscan.formats.types import PointCloud
+from spinscan.geometry.meshes import merge, scaled
 from spinscan.geometry.sampling import cloud_from_mesh
 from spinscan.geometry.transforms import apply, random_rotations, rigid
 from spinscan.recognition.pipeline import LibraryModel, recognize
@@ -15,7 +16,7 @@ from spinscan.simulate.objects import machine_parts, vehicles
 from spinscan.simulate.scenes import World, any_side_up, upright
 from spinscan.simulate.scoring import pose_errors
 from spinscan.simulate.sensor import RangeSensor, camera_at, direction
-from spinscan.simulate.shapes import box, merge, prism, scaled, sheet
+from spinscan.simulate.shapes import box, prism, sheet
 from spinscan.simulate.workbench import DEPTH_SCALE, workbench
 from spinscan.surface.stack import build_stack
 

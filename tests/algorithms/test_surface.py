@@ -8,11 +8,12 @@ from scipy.spatial import KDTree
 
 from spinscan.formats.types import Mesh, PointCloud
 from spinscan.geometry.icp import align
+from spinscan.geometry.meshes import merge, moved
 from spinscan.geometry.neighbours import build_grid
 from spinscan.geometry.transforms import apply, random_rotations, rigid, rotation_about
 from spinscan.schemas.problems import InputError
 from spinscan.simulate.objects import machine_parts
-from spinscan.simulate.shapes import box, ellipsoid, merge, moved, rod
+from spinscan.simulate.shapes import box, ellipsoid, rod
 from spinscan.surface import spin
 from spinscan.surface.consistency import enrol_voters, poses_from_turns, vote
 from spinscan.surface.stack import Stack, build_stack

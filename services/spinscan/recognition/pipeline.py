@@ -9,17 +9,21 @@ from spinscan.formats.types import PointCloud
 from spinscan.geometry.kernel import Doubles
 from spinscan.geometry.range_image import RangeImage, blank_range_image
 from spinscan.geometry.threads import parallel_map, single_threaded_blas
-from spinscan.recognition.report import describe_evidence, describe_symmetry, scene_from_model
-from spinscan.recognition.scale import LibraryModel, Sized, scene_unit, searchable
-from spinscan.recognition.scene import centre, prepare
-from spinscan.schemas.search import DEFAULT_MIN_CONFIDENCE, Match, SearchResult
+from spinscan.recognition.assemblies import assemble
+from spinscan.recognition.report import describe_evidence, describe_match
+from spinscan.recognition.scene import prepare, prepare_levels
+from spinscan.schemas.search import DEFAULT_MIN_CONFIDENCE, SearchResult
 from spinscan.schemas.units import Unit
 from spinscan.surface.competition import Entry, contest_features, gather_contenders, settle
 from spinscan.surface.level import Level
+from spinscan.surface.library import LibraryModel
 from spinscan.surface.network import load_network
+from spinscan.surface.scale import Sized, centre, in_unit, measure, resolved, scene_unit, searchable
 from spinscan.surface.search import polish, search_level
+from spinscan.surface.sight import Sight
+from spinscan.surface.stack import Stack
 
-__all__ = ["LibraryModel", "OnStage", "judge", "match", "prepare_search", "recognize"]
+__all__ = ["LibraryModel", "OnStage", "identify", "judge", "match", "prepare_search", "recognize"]
 
 MIN_CANDIDATE_CONFIDENCE = 0.1
 
@@ -27,7 +31,7 @@ OnStage = Callable[[str, float], None]
 
 
 class Search(NamedTuple):
-    """A scene made ready for the models that it can show, which are sorted by step."""
+    """A scene made ready for the models that it can show."""
 
     sized: list[Sized]
     image: RangeImage
@@ -41,31 +45,49 @@ def prepare_search(scene: PointCloud, models: Sequence[LibraryModel]) -> Search:
     notes = list(scene.notes)
     points, origin = centre(scene)
     units = scene_unit(scene.units, models, notes)
-    sized = sorted(
-        searchable(points, models, units, scene.units is not None, notes), key=lambda item: item.step
+    sized = searchable(*measure(points), models, units, scene.units is not None, notes)
+    if not sized:
+        return Search(sized, blank_range_image(), {}, origin, units, notes)
+    return Search(
+        sized, *prepare(points, origin, scene.viewpoint, _widest(sized), notes), origin, units, notes
     )
-    widest = {step: max(item.model.stack.span for item in sized if item.step == step) for _, step in sized}
-    image, levels = (
-        prepare(points, origin, scene.viewpoint, widest, notes) if sized else (blank_range_image(), {})
-    )
-    return Search(sized, image, levels, origin, units, notes)
+
+
+def _prepare_region(region: PointCloud, models: Sequence[LibraryModel]) -> Search:
+    """A region's units are settled, it was seen from above, and its ground is known."""
+    notes: list[str] = []
+    points, origin = centre(region)
+    sized = resolved(in_unit(models, region.units), measure(points)[1], notes)
+    prepared = prepare_levels(points, _widest(sized), blank_range_image(), region.ground)
+    return Search(sized, *prepared, origin, region.units, notes)
+
+
+def _widest(sized: Sequence[Sized]) -> dict[float, float]:
+    return {step: max(item.model.stack.span for item in sized if item.step == step) for _, step in sized}
 
 
 def match(search: Search) -> list[Entry]:
     """Every pose worth a full test, with its measures, for each model."""
 
-    def match_level(step: float) -> list[Entry]:
-        stacks = [item.model.stack for item in search.sized if item.step == step]
-        fits = search_level(search.levels[step], search.image, stacks)
-        return [Entry(stack, step, fit) for stack, fit in zip(stacks, fits, strict=True)]
+    def match_level(level: Level) -> list[Entry]:
+        step, sight = level.step, Sight(search.image, level.step, level.tolerance)
+        models = [item.model for item in search.sized if item.step == step]
+        parts = [(part, part is not model.stack) for model in models for part in model.rigid_parts]
+        all_fits = iter(search_level(level, sight, *zip(*parts, strict=True)))
+        entries = []
+        for model in models:
+            fits = [next(all_fits) for _ in model.rigid_parts]
+            if isinstance(model.stack, Stack):
+                entries.append(Entry(model.name, model.stack, step, fits[0]))
+            else:
+                entries += assemble(level, sight, model.name, model.stack, fits)
+        return entries
 
-    return [entry for entries in parallel_map(match_level, search.levels) for entry in entries]
+    return [entry for entries in parallel_map(match_level, search.levels.values()) for entry in entries]
 
 
 def judge(search: Search, entries: list[Entry], min_confidence: float) -> SearchResult:
-    sized, _, levels, origin, units, notes = search
-    names = [item.model.name for item in sized]
-    result = SearchResult(units=units, matches=[], candidates=[], notes=notes)
+    result = SearchResult(units=search.units, matches=[], candidates=[], notes=search.notes)
     if not entries:
         return result
     contest = gather_contenders(entries, load_network("pose"))
@@ -73,19 +95,12 @@ def judge(search: Search, entries: list[Entry], min_confidence: float) -> Search
     confidences, won = settle(contest, odds)
     worth_telling = np.count_nonzero(confidences >= min(min_confidence, MIN_CANDIDATE_CONFIDENCE))
     chosen = np.argsort(-confidences, kind="stable")[:worth_telling].tolist()
-    for index, evidence in zip(chosen, describe_evidence(contest, entries, names, odds, chosen), strict=True):
+    for index, evidence in zip(chosen, describe_evidence(contest, entries, odds, chosen), strict=True):
         entry = entries[contest.entry[index]]
-        pose = polish(levels[entry.step], entry.stack, entry.fits.poses[contest.fit[index]])
-        found = Match(
-            model=names[contest.entry[index]],
-            T_scene_model=scene_from_model(entry.stack, entry.step, pose, origin).tolist(),
-            confidence=confidences[index],
-            evidence=evidence,
-            symmetry=describe_symmetry(entry, pose, origin),
-        )
-        (result.matches if won[index] and found.confidence >= min_confidence else result.candidates).append(
-            found
-        )
+        pose = polish(search.levels[entry.step], entry.stack, entry.fits.poses[contest.fit[index]])
+        sure = won[index] and confidences[index] >= min_confidence
+        found = describe_match(entry, pose, search.origin, confidences[index], evidence)
+        (result.matches if sure else result.candidates).append(found)
     return result
 
 
@@ -104,3 +119,19 @@ def recognize(
         entries = match(search)
         on_stage("judge", 0.9)
         return judge(search, entries, min_confidence)
+
+
+def identify(
+    regions: Sequence[PointCloud],
+    models: Sequence[LibraryModel],
+    *,
+    min_confidence: float = DEFAULT_MIN_CONFIDENCE,
+) -> list[SearchResult]:
+    """`recognize`, for each of the regions that detection cut from a survey."""
+
+    def search_region(region: PointCloud) -> SearchResult:
+        search = _prepare_region(region, models)
+        return judge(search, match(search), min_confidence)
+
+    with single_threaded_blas():
+        return parallel_map(search_region, regions)

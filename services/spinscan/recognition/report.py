@@ -3,10 +3,13 @@
 import numpy as np
 
 from spinscan.geometry.kernel import Doubles, Floats
-from spinscan.schemas.search import Axis, Evidence, Symmetry
+from spinscan.geometry.transforms import apply
+from spinscan.schemas.search import Axis, Evidence, Match, Symmetry
 from spinscan.surface.competition import Contest, Entry
 from spinscan.surface.stack import Stack
 from spinscan.surface.verification import named
+
+_HEADINGS = np.array([f(np.linspace(0, 2 * np.pi, 32, endpoint=False)) for f in (np.cos, np.sin)])
 
 
 def scene_from_model(stack: Stack, step: float, poses: Doubles, origin: Doubles) -> Doubles:
@@ -17,7 +20,7 @@ def scene_from_model(stack: Stack, step: float, poses: Doubles, origin: Doubles)
     return transforms
 
 
-def describe_symmetry(entry: Entry, pose: Doubles, origin: Doubles) -> Symmetry | None:
+def _symmetry(entry: Entry, pose: Doubles, origin: Doubles) -> Symmetry | None:
     symmetries = entry.stack.symmetries
     if len(symmetries.exact) == 1 and not len(symmetries.free_axes):
         return None
@@ -26,8 +29,30 @@ def describe_symmetry(entry: Entry, pose: Doubles, origin: Doubles) -> Symmetry 
     return Symmetry(order=len(symmetries.exact), free_axes=axes)
 
 
+def _footprint(entry: Entry, pose: Doubles, origin: Doubles) -> list[tuple[float, float]]:
+    """The model's outermost point toward each of many headings."""
+    points = apply(np.linalg.inv(pose), entry.stack.surface.points)[:, :2] * entry.step
+    corners = (points @ _HEADINGS).argmax(axis=0)
+    return [(x, y) for x, y in (points[corners[corners != np.roll(corners, 1)]] + origin[:2]).tolist()]
+
+
+def describe_match(
+    entry: Entry, pose: Doubles, origin: Doubles, confidence: float, evidence: Evidence
+) -> Match:
+    transform = scene_from_model(entry.stack, entry.step, pose, origin)
+    return Match(
+        model=entry.name,
+        T_scene_model=(transform if entry.to_reported is None else transform @ entry.to_reported).tolist(),
+        confidence=confidence,
+        evidence=evidence,
+        symmetry=_symmetry(entry, pose, origin),
+        joints=entry.joints,
+        footprint=_footprint(entry, pose, origin),
+    )
+
+
 def describe_evidence(
-    contest: Contest, entries: list[Entry], names: list[str], odds: Floats, chosen: list[int]
+    contest: Contest, entries: list[Entry], odds: Floats, chosen: list[int]
 ) -> list[Evidence]:
     m, rivals = named(contest.measures.astype(np.float64)), contest.rivals
     steps = np.array([entry.step for entry in entries])[contest.entry]
@@ -48,7 +73,7 @@ def describe_evidence(
             residual=np.sqrt(squared_error[index]),
             free_space_conflict=conflict[index],
             margin=None if runner_up is None else odds[index] - odds[runner_up],
-            runner_up=None if runner_up is None else names[contest.entry[runner_up]],
+            runner_up=None if runner_up is None else entries[contest.entry[runner_up]].name,
             r_gof=r_gof[index],
             r_gof_normalised=r_gof[index] / (best_by_model.sum() + 1e-300),
         )

@@ -1,4 +1,4 @@
-"""A picture of a depth image with posed models drawn over it."""
+"""A picture of a scan with posed models drawn over it."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
+from scipy import ndimage
 
 from spinscan.formats.types import Mesh
 from spinscan.geometry.kernel import Doubles
 from spinscan.geometry.rendering import render_depth, triangle_normals
-from spinscan.geometry.transforms import apply
+from spinscan.geometry.transforms import apply, rigid
 
 _COLOURS = np.array(
     [(230, 159, 0), (86, 180, 233), (0, 170, 125), (240, 228, 66), (213, 94, 0), (204, 121, 167)]
@@ -22,7 +23,7 @@ _ZOOM = 2
 class Posed(NamedTuple):
     label: str
     mesh: Mesh
-    T_camera_model: Doubles
+    pose: Doubles
 
 
 def _shade(normals: Doubles) -> Doubles:
@@ -50,9 +51,24 @@ def draw_overlay(depth: NDArray[Any], K: Doubles, models: Sequence[Posed]) -> Im
             hidden = z[shown] < drawn[shown] - 0.08 * np.ptp(vertices, axis=0).max()
             picture[shown] += np.where(hidden, 0.15, 0.8)[:, None] * (colour - picture[shown])
             rows, columns = np.nonzero(shown)
-            labels.append(((columns.mean(), rows.mean()), label))
+            labels.append(((columns.mean(), rows.min() - 10), label))
     image = Image.fromarray(picture.astype(np.uint8))
     pen = ImageDraw.Draw(image)
     for place, label in labels:
         pen.text(place, label, "white", anchor="mm", font_size=20, stroke_width=3, stroke_fill="black")
     return image
+
+
+def draw_from_above(points: Doubles, models: Sequence[Posed], pixels: int = 600) -> Image.Image:
+    """`draw_overlay` for a survey, with poses in its own frame."""
+    low, high = np.quantile(points[:: 1 + len(points) // 20_000], [0.001, 0.999], axis=0)
+    width, rotation = float((high - low)[:2].max()), np.diag([1.0, -1, -1])
+    camera = rigid(rotation, (0, 0, 20 * width) - rotation @ (low + high) / 2)
+    K = np.array([[20 * pixels, 0, pixels / 2], [0, 20 * pixels, pixels / 2], [0, 0, 1]])
+    seen = apply(camera, points) @ K.T
+    x, y = np.clip(np.rint(seen[:, :2] / seen[:, 2:]), 0, pixels - 1).astype(int).T
+    depth = np.full((pixels, pixels), np.inf)
+    np.minimum.at(depth, (y, x), seen[:, 2])
+    depth = np.where(np.isinf(depth), ndimage.minimum_filter(depth, 3), depth)
+    in_camera = [model._replace(pose=camera @ model.pose) for model in models]
+    return draw_overlay(ndimage.median_filter(np.nan_to_num(depth, posinf=0), 3), K, in_camera)

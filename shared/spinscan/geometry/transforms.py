@@ -16,7 +16,7 @@ def rigid(rotation: ArrayLike = ((1, 0, 0), (0, 1, 0), (0, 0, 1)), shift: ArrayL
     return matrix
 
 
-def apply(transform: Matrix, points: NDArray[Any]) -> Matrix:
+def apply(transform: NDArray[Any], points: NDArray[Any]) -> Matrix:
     """The points (n, 3) under a transform, or under each of a stack."""
     moved: Matrix = points @ np.swapaxes(transform[..., :3, :3], -1, -2) + transform[..., None, :3, 3]
     return moved

@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from spinscan.formats.types import Mesh
-from spinscan.geometry.transforms import rigid, rotation_about
-from spinscan.simulate.shapes import arc, box, ellipsoid, lathe, merge, moved, prism, rod, scaled, tube
+from spinscan.formats.types import Articulated, Joint, Mesh
+from spinscan.geometry.kinematics import posed_mesh
+from spinscan.geometry.meshes import merge, scaled
+from spinscan.geometry.transforms import rigid
+from spinscan.simulate.shapes import arc, box, ellipsoid, lathe, prism, rod, tube
 
 
 def toothed_wheel(teeth: int, radius: float, depth: float, thickness: float) -> Mesh:
@@ -62,19 +64,30 @@ def _block(back: float, front: float, width: float, low: float, high: float) -> 
     return box((back, -width / 2, low), (front, width / 2, high))
 
 
-def excavator(slew: float = 0.0) -> Mesh:
-    """A tracked excavator with its house turned by `slew` degrees."""
+def excavator() -> Articulated:
+    """A tracked excavator with a dozer blade. Its house turns, and its boom and stick lift."""
     track = [(-1.6, 0), (1.6, 0), (1.95, 0.4), (1.7, 0.8), (-1.7, 0.8), (-1.95, 0.4)]
-    house = [
-        _block(-2.0, 1.0, 2.3, 0.95, 1.9),
-        box((-0.2, 0.2, 1.9), (1.1, 1.15, 2.8)),
-        prism([(0.6, 1.3), (1.1, 1.2), (2.6, 3.5), (2.1, 3.9)], -0.55, -0.05, axis=1),
-        prism([(2.1, 3.9), (2.4, 3.3), (3.9, 1.3), (4.1, 1.5)], -0.5, -0.1, axis=1),
-        prism([(3.2, 0.6), (4.0, 0.4), (4.3, 1.0), (4.0, 1.5)], -0.8, 0.2, axis=1),
-    ]
-    turned = moved(merge(house), rigid(rotation_about((0, 0, 1), np.radians(slew))))
-    base = [prism(track, y, y + 0.55, axis=1) for y in (-1.25, 0.7)]
-    return merge([*base, rod((0, 0, 0.4), (0, 0, 1), 0.8), turned])
+    links = {
+        "tracks": [
+            *(prism(track, y, y + 0.55, axis=1) for y in (-1.25, 0.7)),
+            rod((0, 0, 0.4), (0, 0, 1), 0.8),
+            _block(0, 2.4, 0.8, 0.3, 0.5),
+            _block(2.4, 2.7, 2.5, 0.05, 0.65),
+        ],
+        "house": [_block(-2.0, 1.0, 2.3, 0, 0.95), box((-0.2, 0.2, 0.95), (1.1, 1.15, 1.85))],
+        "boom": [_body([(-0.25, 0.05), (0.25, -0.05), (1.75, 2.25), (1.25, 2.65)], 0.5)],
+        "stick": [
+            _body([(-0.25, 0.3), (0.05, -0.3), (1.55, -2.3), (1.75, -2.1)], 0.4),
+            _body([(0.85, -3.0), (1.65, -3.2), (1.95, -2.6), (1.65, -2.1)], 1.0),
+        ],
+    }
+    up, lift = np.array([0.0, 0, 1]), np.array([0.0, -1, 0])
+    joints = (
+        Joint("slew", "revolute", "tracks", "house", rigid(shift=(0, 0, 0.95)), up, -np.pi, np.pi),
+        Joint("boom", "revolute", "house", "boom", rigid(shift=(0.85, -0.3, 0.3)), lift, -0.1, 0.5),
+        Joint("stick", "revolute", "boom", "stick", rigid(shift=(1.5, 0, 2.35)), lift, 0.0, 0.8),
+    )
+    return Articulated({name: merge(parts) for name, parts in links.items()}, joints, "tracks")
 
 
 def vehicles() -> dict[str, Mesh]:
@@ -119,6 +132,6 @@ def vehicles() -> dict[str, Mesh]:
             *wheels((-0.9,), 2.1, 0.85),
             *wheels((1.5,), 1.8, 0.5),
         ],
-        "excavator": [excavator(25)],
+        "excavator": [posed_mesh(excavator(), {"slew": 0.45})],
     }
     return {name: replace(merge(pieces), units="m") for name, pieces in parts.items()}

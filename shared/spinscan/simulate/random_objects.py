@@ -7,22 +7,10 @@ from numpy.random import Generator
 
 from spinscan.formats.types import Mesh
 from spinscan.geometry.kernel import Doubles
+from spinscan.geometry.meshes import merge, moved, scaled
 from spinscan.geometry.transforms import random_rotations, rigid
 from spinscan.simulate.objects import toothed_wheel, wheels
-from spinscan.simulate.shapes import (
-    arc,
-    box,
-    diameter,
-    ellipsoid,
-    lathe,
-    merge,
-    moved,
-    prism,
-    rod,
-    scaled,
-    sheet,
-    tube,
-)
+from spinscan.simulate.shapes import arc, box, diameter, ellipsoid, lathe, prism, rod, sheet, tube
 
 Parts = list[Mesh]
 

@@ -10,10 +10,11 @@ from numpy.random import Generator
 from spinscan.formats.depth import unproject
 from spinscan.formats.types import Mesh, PointCloud
 from spinscan.geometry.kernel import Doubles
+from spinscan.geometry.meshes import merge, moved
 from spinscan.geometry.rendering import rasterise
 from spinscan.geometry.transforms import apply, random_rotations, rigid, rotation_about
 from spinscan.simulate.sensor import Camera, RangeSensor
-from spinscan.simulate.shapes import merge, moved, sheet
+from spinscan.simulate.shapes import LEAF_SHADE, leaves, sheet
 
 _CELLS = 128
 
@@ -94,11 +95,9 @@ class World:
     def add_leaves(self, rng: Generator, cover: float, size: float, low: float, high: float) -> None:
         """Leaves `size` across, between two heights, that hide a share `cover` of what is under them."""
         side = self.width + 2 * high
-        # A random triangle of this spread shades 0.108 size squared, on average.
-        count = int(-np.log(1 - cover) * side**2 / (0.108 * size**2))
+        count = int(-np.log(1 - cover) * side**2 / (LEAF_SHADE * size**2))
         centres = rng.uniform((-side / 2, -side / 2, low), (side / 2, side / 2, high), (count, 3))
-        corners = centres[:, None] + rng.normal(0, size / np.sqrt(8), (count, 3, 3))
-        self.add(Mesh(corners.reshape(-1, 3), np.arange(3 * count).reshape(-1, 3)), np.eye(4))
+        self.add(leaves(rng, centres, size), np.eye(4))
 
     def depth_image(self, rng: Generator, sensor: RangeSensor, camera: Camera) -> tuple[Doubles, list[Truth]]:
         """One view, with the poses in the camera's frame."""

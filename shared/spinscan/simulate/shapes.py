@@ -1,13 +1,15 @@
 """Simple solids to build objects from. They may overlap: only what shows from outside counts."""
 
-from collections.abc import Sequence
-
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from spinscan.formats.types import Mesh
 from spinscan.geometry.kernel import Doubles
-from spinscan.geometry.transforms import apply, facing, rigid, spread_directions
+from spinscan.geometry.meshes import moved
+from spinscan.geometry.transforms import facing, rigid, spread_directions
+
+LEAF_SHADE = 0.108
 
 
 def sheet(grid: Doubles) -> Mesh:
@@ -15,20 +17,6 @@ def sheet(grid: Doubles) -> Mesh:
     index = np.arange(grid.shape[0] * grid.shape[1]).reshape(grid.shape[:2])
     a, b, c, d = index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]
     return Mesh(grid.reshape(-1, 3).astype(np.float64), np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3))
-
-
-def merge(parts: Sequence[Mesh]) -> Mesh:
-    starts = np.cumsum([0, *(len(part.vertices) for part in parts)])
-    triangles = [part.triangles + start for part, start in zip(parts, starts, strict=False)]
-    return Mesh(np.concatenate([part.vertices for part in parts]), np.concatenate(triangles))
-
-
-def moved(mesh: Mesh, transform: Doubles) -> Mesh:
-    return Mesh(apply(transform, mesh.vertices), mesh.triangles, mesh.units)
-
-
-def scaled(mesh: Mesh, factors: ArrayLike) -> Mesh:
-    return Mesh(mesh.vertices * np.asarray(factors), mesh.triangles, mesh.units)
 
 
 def prism(outline: ArrayLike, low: float, high: float, axis: int = 2) -> Mesh:
@@ -89,6 +77,20 @@ def arc(centre: ArrayLike, radius: float, start: float, end: float) -> Doubles:
     angle = np.radians(np.linspace(start, end, 13))
     points: Doubles = np.asarray(centre) + radius * np.column_stack([np.cos(angle), 0 * angle, np.sin(angle)])
     return points
+
+
+def leaves(rng: Generator, centres: Doubles, size: float) -> Mesh:
+    """A random triangle at each centre. On average one shades `LEAF_SHADE` times `size` squared."""
+    corners = centres[:, None] + rng.normal(0, size / np.sqrt(8), (len(centres), 3, 3))
+    return Mesh(corners.reshape(-1, 3), np.arange(3 * len(centres)).reshape(-1, 3))
+
+
+def foliage(rng: Generator, centre: ArrayLike, radii: ArrayLike, cover: float, size: float) -> Mesh:
+    """An ellipsoid of leaves that hide a share `cover` of what is under it."""
+    count = int(-np.log(1 - cover) * np.pi * np.prod(np.asarray(radii)[:2]) / (LEAF_SHADE * size**2))
+    reach, angle = np.sqrt(rng.random(count)), rng.uniform(0, 2 * np.pi, count)
+    places = [reach * np.cos(angle), reach * np.sin(angle), np.sqrt(1 - reach**2) * rng.uniform(-1, 1, count)]
+    return leaves(rng, np.column_stack(places) * np.asarray(radii) + np.asarray(centre), size)
 
 
 def diameter(mesh: Mesh) -> float:

@@ -8,12 +8,13 @@ from numpy.random import Generator
 
 from spinscan.formats.types import Mesh, PointCloud
 from spinscan.geometry.cells import voxel_means
+from spinscan.geometry.meshes import merge, scaled
 from spinscan.geometry.sampling import cloud_from_mesh
 from spinscan.geometry.transforms import rigid
 from spinscan.simulate.random_objects import plain, random_parts, turned, twin_of, warped, wheeled
 from spinscan.simulate.scenes import Truth, World, any_side_up, upright
 from spinscan.simulate.sensor import RangeSensor, camera_at, direction, random_sensor
-from spinscan.simulate.shapes import box, diameter, merge, scaled
+from spinscan.simulate.shapes import box, diameter
 
 _UNLISTED_TWIN = {False: 0.06, True: 0.3}
 """How often an object is an unregistered near twin of a library model: indoors, and among vehicles."""

@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 
 from spinscan.formats.types import Mesh
 from spinscan.geometry.kernel import Doubles
+from spinscan.geometry.meshes import merge, scaled
 from spinscan.simulate.objects import machine_parts, vehicles
 from spinscan.simulate.random_objects import plain
 from spinscan.simulate.scenes import Truth, World, upright
 from spinscan.simulate.sensor import RangeSensor, camera_at, direction
-from spinscan.simulate.shapes import merge, scaled
 
 DEPTH_SCALE = 0.0001
 _ON_THE_BENCH = ("excavator", "van", "bracket", "gear", "gear", "pipe-elbow", "valve")

@@ -24,11 +24,16 @@ _SHARED = 0.35
 
 
 class Entry(NamedTuple):
-    """A model's fits, and its step in the scene's unit."""
+    """A model's fits, and its step in the scene's unit. An articulated model has an entry for each
+    posture, whose `to_reported` leads from the root's frame with unseen joints at rest to the
+    frame of the stack's mesh."""
 
+    name: str
     stack: Stack
     step: float
     fits: Fits
+    joints: dict[str, float | None] | None = None
+    to_reported: Doubles | None = None
 
 
 class Contest(NamedTuple):
@@ -70,7 +75,7 @@ def gather_contenders(entries: Sequence[Entry], network: Network) -> Contest:
     bar = max(_LONG_SHOT, np.sort(odds)[-_MOST_CONTENDERS]) if len(odds) > _MOST_CONTENDERS else _LONG_SHOT
     starts = np.cumsum([0, *(len(entry.fits.poses) for entry in entries)])
     chosen = []
-    for (stack, _, fits), own in zip(entries, np.split(odds, starts[1:-1]), strict=True):
+    for (_, stack, _, fits, *_), own in zip(entries, np.split(odds, starts[1:-1]), strict=True):
         order = np.argsort(-own, kind="stable")[: np.count_nonzero(own > bar)]
         chosen.append(
             order[distinct(stack.symmetries, fits.poses[order], SAME_POSE * stack.span)]
@@ -87,7 +92,7 @@ def gather_contenders(entries: Sequence[Entry], network: Network) -> Contest:
     claims = np.zeros((len(rows), len(rows)), np.float32)
     tolerances = named(measures[rows])["tolerance"]
     for index in np.unique(owner):
-        (stack, step, fits), first = entries[index], int(np.searchsorted(owner, index))
+        (_, stack, step, fits, *_), first = entries[index], int(np.searchsorted(owner, index))
         sizes = step, stack.radius, float(tolerances[first])
         _claims(stack.surface, sizes, fits.poses[chosen[index]], witnesses, claims[first:])
     rivals = (np.maximum(claims, claims.T) > _SHARED) & ~np.eye(len(rows), dtype=bool)

@@ -32,21 +32,20 @@ class Hypotheses(NamedTuple):
     backers: Ints
 
 
-def describe_keys(level: Level) -> SceneKeys:
+def describe_keys(level: Level, keys: Ints) -> SceneKeys:
     """Spin images and voters of the key points; of both sides, where the normals' sign is a guess."""
     support = level.support
 
     def describe(task: tuple[int, slice]) -> SceneKeys:
         sign, part = task
         normals = support.normals if sign > 0 else -support.normals
-        points, facing = support.points[level.keys[part]], normals[level.keys[part]]
+        points, facing = support.points[keys[part]], normals[keys[part]]
         images = spin_images(points, facing, support.grid, support.points, normals)
         return SceneKeys(
             points, facing, images, enrol_voters(points, facing, support.grid, support.points, normals)
         )
 
-    signs = (1,) if support.signed else (1, -1)
-    parts = parallel_map(describe, [(sign, part) for sign in signs for part in chunks(len(level.keys), 512)])
+    parts = parallel_map(describe, [(sign, part) for sign in level.sides for part in chunks(len(keys), 512)])
     points, normals, images, voters = zip(*parts, strict=True)
     joined = Voters(*map(np.concatenate, zip(*voters, strict=True)))
     return SceneKeys(np.concatenate(points), np.concatenate(normals), np.concatenate(images), joined)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spinscan.geometry.cells import voxel_means
+from spinscan.geometry.cells import cell_means, label_cells
 from spinscan.geometry.kernel import Flags, Floats, Ints, kernel
 from spinscan.geometry.neighbours import Grid, build_grid, thin
 from spinscan.geometry.normals import Voxels, voxelise
@@ -35,7 +35,7 @@ class Level:
     """`fine` points are half a step apart, in a grid if there is no viewpoint, and `parents` gives
     each one's voxel. `segments` numbers the
     smooth pieces of surface; the `background`, which is the wide planes, has -1. `support` is the
-    foreground, thinned, and `keys` index into it."""
+    foreground, thinned, and `keys` index into it. `sides` are the signs to try on its normals."""
 
     step: float
     fine: Floats
@@ -48,7 +48,9 @@ class Level:
     segments: Ints
     segment_sizes: Ints
     support: Cloud
+    support_voxels: Ints
     keys: Ints
+    sides: tuple[int, ...]
     noise: float
 
     @property
@@ -83,9 +85,15 @@ def _noise(voxels: Voxels) -> float:
     return float(rough[len(rough) // 3]) if len(rough) else 0.0
 
 
-def prepare_level(points: Floats, step: float, widest_model: float, image: RangeImage) -> Level:
-    """Voxels, normals, background and key points of a cloud, in steps. `widest_model` is in steps too."""
-    fine = voxel_means(points, step / 2) / np.float32(step)
+def prepare_level(
+    points: Floats, step: float, widest_model: float, image: RangeImage, ground: Flags | None = None
+) -> Level:
+    """Voxels, normals, background and key points of a cloud, in steps. `widest_model` is in steps too.
+
+    `ground` marks the points known to be ground, in a scan from above whose z is up.
+    """
+    cells, labels = label_cells(points, step / 2)
+    fine = cell_means(points, labels, len(cells.keys)) / np.float32(step)
     voxels, parents = voxelise(fine)
     noise = _noise(voxels)
     if noise > 0.3:
@@ -93,6 +101,8 @@ def prepare_level(points: Floats, step: float, widest_model: float, image: Range
         voxels, parents = voxelise(fine, reach=2)
         noise = _noise(voxels)
     background, planes = find_planes(voxels, 1.15 * widest_model + 2, noise)
+    if ground is not None:
+        background |= np.bincount(parents[labels], ground - 0.5) > 0
     foreground = np.flatnonzero(~background & (voxels.links[:, 1] >= 0)).astype(np.int32)
     foreground = foreground[voxels.normals[foreground].any(axis=1)]
 
@@ -102,6 +112,9 @@ def prepare_level(points: Floats, step: float, widest_model: float, image: Range
         signs = np.copysign(np.float32(1), np.einsum("ij,ij->i", sensor - voxels.points, voxels.normals))
     else:
         signs = outward_signs(voxels, foreground)
+        if ground is not None:
+            upward = voxels.normals[:, 2]
+            signs = np.where(np.abs(upward) > 0.4, np.sign(upward), signs)
     voxels.normals[:] *= signs[:, None]
 
     segments, sizes = np.full(len(background), -1, np.int32), np.zeros(len(background), np.int32)
@@ -123,6 +136,8 @@ def prepare_level(points: Floats, step: float, widest_model: float, image: Range
         segments=segments,
         segment_sizes=sizes,
         support=Cloud(places, normals, signed, build_grid(places, _GRID_CELL)),
+        support_voxels=foreground[kept],
+        sides=(1,) if signed or ground is not None else (1, -1),
         keys=thin(places, normals, _KEY_SPACING)[0],
         noise=noise,
     )

@@ -7,7 +7,6 @@ import numpy as np
 
 from spinscan.geometry.icp import align_each
 from spinscan.geometry.kernel import Doubles, Floats, Ints
-from spinscan.geometry.range_image import RangeImage
 from spinscan.geometry.threads import chunks, parallel_map
 from spinscan.geometry.transforms import rigid
 from spinscan.surface.contact import WITNESSES, refine
@@ -35,7 +34,7 @@ class Fits(NamedTuple):
     witnesses: Floats
 
 
-def _shortlist(level: Level, sight: Sight, stack: Stack, hypotheses: Hypotheses) -> Hypotheses:
+def _shortlist(level: Level, sight: Sight, stack: Stack, hypotheses: Hypotheses, is_part: bool) -> Hypotheses:
     """Screen the hypotheses and the look-alike turns of the good ones, and keep the best of each pose."""
     symmetries, limit = stack.symmetries, 0.7 * SAME_POSE * stack.span
 
@@ -46,7 +45,9 @@ def _shortlist(level: Level, sight: Sight, stack: Stack, hypotheses: Hypotheses)
         return load_network("screen").log_odds(np.concatenate(parts))
 
     def best(poses: Doubles, backers: Ints, scores: Floats) -> tuple[Doubles, Ints, Floats]:
-        order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > _WORTH_TESTING)]
+        # The rest of its model crowds a part, and the network takes that for a poor fit.
+        count = max(np.count_nonzero(scores > _WORTH_TESTING), is_part * (30 + len(level.keys) // 10))
+        order = np.argsort(-scores, kind="stable")[:count]
         owners = same_pose_as(symmetries, poses[order], limit, _MOST_TESTED)
         first = np.flatnonzero(owners == np.arange(len(order)))
         totals = np.bincount(owners + 1, backers[order], len(order) + 1)[1:]
@@ -64,25 +65,29 @@ def _shortlist(level: Level, sight: Sight, stack: Stack, hypotheses: Hypotheses)
     return Hypotheses(poses, backers)
 
 
-def search_level(level: Level, image: RangeImage, stacks: Sequence[Stack]) -> list[Fits]:
-    keys = describe_keys(level)
-    sight = Sight(image, level.step, level.tolerance)
+def measure_poses(level: Level, sight: Sight, stack: Stack, poses: Doubles, backers: Ints) -> Fits:
+    """Align the poses in full, and measure each one that differs from those before it."""
+    if not len(poses):
+        return Fits(
+            poses, backers, np.empty((0, len(MEASURES)), np.float32), np.empty((0, WITNESSES, 3), np.float32)
+        )
+    refine(level.cloud, stack.surface, stack.radius, level.tolerance, poses)
+    kept = distinct(stack.symmetries, poses, 0.5 * SAME_POSE * stack.span)
+    return Fits(poses[kept], backers[kept], *verify(level, sight, stack, poses[kept]))
 
-    def fit(task: tuple[Stack, Ints]) -> Fits:
-        stack, pairs = task
-        poses, backers = _shortlist(level, sight, stack, propose(keys, stack, pairs))
-        if not len(poses):
-            return Fits(
-                poses,
-                backers,
-                np.empty((0, len(MEASURES)), np.float32),
-                np.empty((0, WITNESSES, 3), np.float32),
-            )
-        refine(level.cloud, stack.surface, stack.radius, level.tolerance, poses)
-        kept = distinct(stack.symmetries, poses, 0.5 * SAME_POSE * stack.span)
-        return Fits(poses[kept], backers[kept], *verify(level, sight, stack, poses[kept]))
 
-    return parallel_map(fit, zip(stacks, correspond(keys, stacks), strict=True))
+def search_level(
+    level: Level, sight: Sight, stacks: Sequence[Stack], are_parts: Sequence[bool]
+) -> list[Fits]:
+    keys = describe_keys(level, level.keys)
+
+    def fit(task: tuple[Stack, Ints, bool]) -> Fits:
+        stack, pairs, is_part = task
+        return measure_poses(
+            level, sight, stack, *_shortlist(level, sight, stack, propose(keys, stack, pairs), is_part)
+        )
+
+    return parallel_map(fit, zip(stacks, correspond(keys, stacks), are_parts, strict=True))
 
 
 def polish(level: Level, stack: Stack, pose: Doubles) -> Doubles:

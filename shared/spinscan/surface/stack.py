@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from spinscan.formats.types import Mesh, PointCloud
 from spinscan.geometry.closest import SAMPLE_SPACING, Surface, build_surface
-from spinscan.geometry.kernel import Doubles, Floats, Ints, source_hash
+from spinscan.geometry.kernel import Doubles, Floats, Ints
 from spinscan.geometry.neighbours import build_grid, thin
 from spinscan.geometry.sampling import DIRECTIONS, Hits, look_from_all_sides, tile_cloud
 from spinscan.geometry.threads import single_threaded_blas
@@ -20,9 +20,6 @@ from spinscan.schemas.problems import InputError
 from spinscan.surface.consistency import TurnTable, build_turn_table
 from spinscan.surface.spin import SUPPORT_SPACING, spin_images
 from spinscan.surface.symmetry import Symmetries, find_symmetries
-
-STACK_VERSION = source_hash(__name__)
-"""Changes with any code that shapes a stack."""
 
 _AREA = 700
 """The outer surface of a typical model, in square steps."""
@@ -178,28 +175,45 @@ def _patches(surface: Surface, sample_of_hit: Ints, directions: Ints, towards: D
     return Patches(of_sample, areas, curvatures, exposure, towards)
 
 
-def build_stack(model: Mesh | PointCloud) -> Stack:
-    """The stack of a mesh or a reference scan, in the file's own coordinates and unit."""
-    with single_threaded_blas():
-        hits, centre, radius = _outside(model)
+class Samples(NamedTuple):
+    """Points `SAMPLE_SPACING` apart, in steps about the file's point `centre`, and for each ray
+    that hit, its sample and its direction."""
+
+    points: Floats
+    normals: Floats
+    step: float
+    centre: Doubles
+    sample_of_hit: Ints
+    directions: Ints
+
+
+def sample_surface(model: Mesh | PointCloud, step: float | None = None) -> Samples:
+    hits, centre, radius = _outside(model)
+    if step is None:
         diameter = _diameter(hits.points[:4000])
         rough = thin(hits.points[:30_000], hits.normals[:30_000], diameter / 36)[0]
-        area = len(rough) * _AREA_PER_SAMPLE * (diameter / 36) ** 2
-        step = choose_step(area * radius**2, diameter * radius)
-        points = hits.points * np.float32(radius / step)
-        kept, sample_of_hit = thin(points, hits.normals, SAMPLE_SPACING)
-        # What one or two rays reached is a glimpse through a crack, or the inside of a leaky cloud.
-        solid = np.flatnonzero(np.bincount(sample_of_hit) > 2)[: np.iinfo(np.int16).max]
-        if len(solid) < 100:
-            raise _no_surface()
-        renumbered = np.full(len(kept), -1, np.int32)
-        renumbered[solid] = np.arange(len(solid))
-        sample_of_hit, kept = renumbered[sample_of_hit], kept[solid]
+        step = choose_step(len(rough) * _AREA_PER_SAMPLE * (radius * diameter / 36) ** 2, diameter * radius)
+    points = hits.points * np.float32(radius / step)
+    kept, sample_of_hit = thin(points, hits.normals, SAMPLE_SPACING)
+    # What one or two rays reached is a glimpse through a crack, or the inside of a leaky cloud.
+    solid = np.flatnonzero(np.bincount(sample_of_hit) > 2)[: np.iinfo(np.int16).max]
+    if len(solid) < 30:
+        raise _no_surface()
+    renumbered = np.full(len(kept), -1, np.int32)
+    renumbered[solid] = np.arange(len(solid))
+    sample_of_hit, kept = renumbered[sample_of_hit], kept[solid]
+    used = sample_of_hit >= 0
+    return Samples(points[kept], hits.normals[kept], step, centre, sample_of_hit[used], hits.directions[used])
 
-        axes = principal_axes(points[kept])
-        to_stack = rigid(axes, -axes @ points[kept].mean(axis=0, dtype=np.float64))
-        samples = apply(to_stack, points[kept]).astype(np.float32)
-        surface = build_surface(samples, (hits.normals[kept] @ axes.T).astype(np.float32))
+
+def build_stack(model: Mesh | PointCloud, step: float | None = None) -> Stack:
+    """The stack of a mesh or a reference scan, in the file's own coordinates and unit."""
+    with single_threaded_blas():
+        points, normals, step, centre, sample_of_hit, directions = sample_surface(model, step)
+        axes = principal_axes(points)
+        to_stack = rigid(axes, -axes @ points.mean(axis=0, dtype=np.float64))
+        samples = apply(to_stack, points).astype(np.float32)
+        surface = build_surface(samples, (normals @ axes.T).astype(np.float32))
         sizes = np.array([step, _diameter(samples), np.linalg.norm(samples, axis=1).max()])
         smooth = surface.smooth.copy()
 
@@ -209,12 +223,11 @@ def build_stack(model: Mesh | PointCloud) -> Stack:
 
         keys, support = spaced(0.8), spaced(SUPPORT_SPACING)
         images = spin_images(*keys, build_grid(support[0], 8.0), *support)
-        used = sample_of_hit >= 0
         return Stack(
             Frame(to_stack @ rigid(shift=-centre / step), sizes),
             surface,
             Keys(*keys, np.ascontiguousarray(images.T)),
             build_turn_table(*keys, *spaced(0.7)),
-            _patches(surface, sample_of_hit[used], hits.directions[used], DIRECTIONS @ axes.T),
+            _patches(surface, sample_of_hit, directions, DIRECTIONS @ axes.T),
             find_symmetries(surface, sizes[1]),
         )

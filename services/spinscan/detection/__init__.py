@@ -1,0 +1,1 @@
+"""The detection worker: where in a large survey the models may be."""
