@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from servers import SMALL_MESH, WAIT
+from servers import SMALL_MESH, WAIT, until
 
 NO_FILE = "0" * 32
 
@@ -43,7 +43,7 @@ def test_a_chunked_upload_arrives_whole(server):
 def test_an_upload_over_the_limit_leaves_nothing(server):
     reply = server.post("/v1/files?name=a.ply", content=iter([bytes(1_000_000)] * 31))
     assert code_of(reply) == (413, "too-large")
-    assert not list((server.data_dir / "store/scratch").iterdir())
+    until(lambda: not list((server.data_dir / "store/scratch").iterdir()))  # a job may have just ended
 
 
 @pytest.mark.parametrize(
@@ -87,6 +87,7 @@ def test_a_transposed_camera_is_refused(server):
 def test_the_docs_page_may_call_the_api(server):
     assert server.get("/readyz", headers={"Origin": server.url}).json()["workers"] == {
         "ingest": 1,
+        "detection": 1,
         "recognition": 1,
     }
 
@@ -119,6 +120,7 @@ def test_openapi_has_stable_ids_examples_and_typed_jobs(server):
         *("list_libraries", "get_library", "delete_library", "search"),
         *("list_models", "put_model", "get_model", "delete_model"),
         *("recognize", "inspect", "list_jobs", "get_job", "cancel_job", "delete_job"),
+        *("detect", "download_csv", "download_geojson"),
         *("get_health", "get_readiness"),
     }
     assert all("curl " in operation["description"] for operation in operations)
@@ -126,4 +128,4 @@ def test_openapi_has_stable_ids_examples_and_typed_jobs(server):
         set(re.findall(r"#/components/schemas/([\w-]+)", reply.text)) <= spec["components"]["schemas"].keys()
     )
     job = spec["paths"]["/v1/jobs/{job}"]["get"]["responses"]["200"]["content"]["application/json"]["schema"]
-    assert job["discriminator"]["mapping"].keys() == {"register", "search", "recognize", "inspect"}
+    assert job["discriminator"]["mapping"].keys() == {"register", "search", "recognize", "detect", "inspect"}

@@ -106,11 +106,13 @@ def test_a_failed_replacement_keeps_the_old_model(server, client, library, name,
     assert client.library(library) == before
 
 
-def test_only_the_recognition_child_loads_numba(server, library):
+def test_only_the_searching_children_load_numba(server, library):
     server.inspect()
     processes = [server.supervisor, *server.supervisor.children(recursive=True)]
     loaded = [p for p in processes if any("llvmlite" in mapping.path for mapping in p.memory_maps())]
-    assert loaded == [server.find("spinscan.recognition.tasks")]
+    assert set(loaded) - {server.find("spinscan.detection.tasks")} == {
+        server.find("spinscan.recognition.tasks")
+    }
 
 
 def test_libraries_survive_the_loss_of_redis_and_of_the_stack_cache(tmp_path, library):

@@ -81,7 +81,7 @@ def test_the_services_also_run_apart(tmp_path):
         assert server.get("/healthz").is_success
         assert "Redis" in server.get("/readyz").json()["detail"]
         start(redis_server.command(tmp_path, f"{short}/r"))
-        until(lambda: "No recognition worker" in server.get("/readyz").json()["detail"])
+        until(lambda: "No detection worker" in server.get("/readyz").json()["detail"])
         assert server.inspect()["status"] == "succeeded"
         worker.terminate()
         assert worker.wait(30) == 0

@@ -60,13 +60,34 @@ def print_notes(notes: Iterable[str]) -> None:
 
 def print_result(result: SearchResult) -> None:
     position = f"Position ({result.units})" if result.units else "Position"
-    headings = ("Model", "Confidence", position, "Roll, pitch, yaw (deg)", "Seen")
+    headings = ["Model", "Confidence", position, "Roll, pitch, yaw (deg)", "Seen"]
+    if any(match.joints for match in result.matches + result.candidates):
+        headings.append("Joints (rad or length)")
     if result.matches:
         print_table(headings, map(_match_row, result.matches), "Matches")
     else:
         print("No matches.")
     if result.candidates:
         print_table(headings, map(_match_row, result.candidates), "\nDoubtful candidates")
+    if result.regions is not None:
+        print(f"Regions examined: {len(result.regions):,}")
+    print_notes(result.notes)
+
+
+def print_regions(result: SearchResult) -> None:
+    rows = [
+        (
+            " ".join(f"{(low + high) / 2:.2f}" for low, high in zip(*region.bounds, strict=True)),
+            region.points,
+            region.model,
+            f"{region.atd_gof_normalised:.3f}",
+        )
+        for region in result.regions or []
+    ]
+    if rows:
+        print_table(("Centre", "Points", "Cued by", "Fit"), rows, "Regions")
+    else:
+        print("No regions.")
     print_notes(result.notes)
 
 
@@ -76,10 +97,15 @@ def _match_row(match: Match) -> tuple[str, ...]:
     level = math.hypot(T[0][0], T[1][0])
     roll = math.atan2(T[2][1], T[2][2]) if level > 1e-9 else 0
     yaw = math.atan2(T[1][0], T[0][0]) if level > 1e-9 else math.atan2(-T[0][1], T[1][1])
+    joints = [
+        f"{name} {'unseen' if value is None else f'{value:.3f}'}"
+        for name, value in (match.joints or {}).items()
+    ]
     return (
         match.model,
         f"{match.confidence:.3f}",
         " ".join(f"{row[3]:.4f}" for row in T[:3]),
         " ".join(f"{math.degrees(angle):.1f}" for angle in (roll, math.atan2(-T[2][0], level), yaw)),
         f"{match.evidence.visible_share:.0%}",
+        *([", ".join(joints)] if joints else []),
     )

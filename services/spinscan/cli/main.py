@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Exit, Option, Typer
 
@@ -24,7 +24,9 @@ app = Typer(
 )
 
 Library = Annotated[str, Argument(help="The library's name.")]
-File = Annotated[Path, Argument(exists=True, dir_okay=False, help="PLY, PCD, STL, OBJ or 16-bit depth PNG.")]
+File = Annotated[
+    Path, Argument(exists=True, dir_okay=False, help="LAS, LAZ, PLY, PCD, STL, OBJ or 16-bit depth PNG.")
+]
 Url = Annotated[str | None, Option(help="The server. Default: SPINSCAN_URL, else http://127.0.0.1:8000.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Port = Annotated[int | None, Option(help="On 127.0.0.1; 0 picks a free one. Default: 8000.")]
@@ -48,11 +50,16 @@ def _remote(url: str | None, as_json: bool = False) -> "Commands":
 
 
 @app.command()
-def demo(output: Annotated[Path, Option(help="The picture to write.")] = Path("spinscan-demo.png")) -> None:
+def demo(
+    scene: Annotated[
+        Literal["bench", "survey"], Argument(help="A workbench, or an airborne survey.")
+    ] = "bench",
+    output: Annotated[Path, Option(help="The picture to write.")] = Path("spinscan-demo.png"),
+) -> None:
     """Find simulated objects in a simulated scan, from start to end."""
     from spinscan.cli.demo import run
 
-    raise Exit(run(output))
+    raise Exit(run(scene, output))
 
 
 @app.command()
@@ -66,7 +73,9 @@ def serve(port: Port = None, data_dir: DataDir = None) -> None:
 @app.command()
 def add(
     library: Library,
-    files: Annotated[list[Path], Argument(exists=True, dir_okay=False, help="Meshes or clouds.")],
+    files: Annotated[
+        list[Path], Argument(exists=True, dir_okay=False, help="Meshes, clouds or zipped URDFs.")
+    ],
     name: Annotated[
         str | None, Option(help="The model's name. Default: the file's, less its extension.")
     ] = None,
@@ -88,14 +97,19 @@ def search(
     depth_scale: DepthScale = None,
     model: Annotated[list[str] | None, Option(help="Look only for this model. May be repeated.")] = None,
     min_confidence: Annotated[float | None, Option(help="The least confidence of a match.")] = None,
+    detect: Annotated[bool, Option("--detect", help="Search as a survey, whatever the size.")] = False,
+    regions_only: Annotated[bool, Option("--regions-only", help="Detect, but identify nothing.")] = False,
+    csv: Annotated[Path | None, Option(dir_okay=False, help="Also write the result here, as CSV.")] = None,
+    geojson: Annotated[Path | None, Option(dir_okay=False, help="Also write the footprints here.")] = None,
     url: Url = None,
     as_json: Json = False,
 ) -> None:
     """Find a library's models in a scan."""
-    from spinscan.cli.remote import scene_keywords
+    from spinscan.cli.remote import Downloads, scene_keywords
 
     scene = scene_keywords(units, viewpoint, intrinsics, depth_scale)
-    if not _remote(url, as_json).search(library, scan, model, min_confidence, scene):
+    remote, downloads = _remote(url, as_json), Downloads(csv, geojson)
+    if not remote.search(library, scan, model, min_confidence, scene, downloads, detect, regions_only):
         raise Exit(NO_MATCH)
 
 

@@ -1,17 +1,19 @@
 """The commands that talk to a server."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from spinscan.cli.display import print_notes, print_result, print_table, wait_with_bar
+from spinscan.cli.display import print_notes, print_regions, print_result, print_table, wait_with_bar
 from spinscan.client import Client
 from spinscan.client.options import SceneKeywords
 from spinscan.schemas.catalog import LibraryInfo, ModelInfo
-from spinscan.schemas.jobs import Job
+from spinscan.schemas.jobs import DetectJob, Job, SearchJob
 from spinscan.schemas.search import DEFAULT_MIN_CONFIDENCE
 from spinscan.schemas.search_query import parse_intrinsics, parse_viewpoint
 from spinscan.schemas.units import Unit
@@ -28,13 +30,32 @@ def scene_keywords(
     )
 
 
+@dataclass(frozen=True)
+class Downloads:
+    """Where to write a result. A bad place is refused now, not after a long search."""
+
+    csv: Path | None
+    geojson: Path | None
+
+    def __post_init__(self) -> None:
+        for path in (self.csv, self.geojson):
+            if path and not path.parent.is_dir():
+                raise ValueError(f"Cannot write {path}: its folder does not exist.")
+
+    def write(self, client: Client, job_id: str) -> None:
+        if self.csv:
+            self.csv.write_bytes(client.result_csv(job_id).encode())
+        if self.geojson:
+            self.geojson.write_text(json.dumps(client.result_geojson(job_id)))
+
+
 class Commands:
     def __init__(self, url: str | None, as_json: bool = False) -> None:
         self.client = Client(url)
         self._as_json = as_json
 
     def add(self, library: str, files: Sequence[Path], name: str | None, units: Unit | None) -> None:
-        names = [name or file.stem for file in files]
+        names = [name or file.stem.removesuffix(".urdf") for file in files]
         if len(set(names)) < len(names):
             raise ValueError("Two files would get the same model name. Add them one at a time, with --name.")
         added: list[ModelInfo] = []
@@ -56,14 +77,21 @@ class Commands:
         models: list[str] | None,
         min_confidence: float | None,
         scene: SceneKeywords,
+        downloads: Downloads,
+        detect: bool,
+        regions_only: bool,
     ) -> bool:
-        """Says whether anything matched."""
+        """Says whether anything was found."""
         least = DEFAULT_MIN_CONFIDENCE if min_confidence is None else min_confidence
-        job = self.client.submit_search(library, scan, models=models or None, min_confidence=least, **scene)
+        submit: Callable[..., SearchJob | DetectJob] = self.client.submit_search
+        if detect or regions_only:
+            submit = partial(self.client.submit_detect, identify=not regions_only)
+        job = submit(library, scan, models=models or None, min_confidence=least, **scene)
         result = wait_with_bar(self.client, job, scan.name).result
         if result and not self._print_json(result):
-            print_result(result)
-        return bool(result and result.matches)
+            (print_regions if regions_only else print_result)(result)
+        downloads.write(self.client, job.id)
+        return bool(result and (result.regions if regions_only else result.matches))
 
     def inspect(self, file: Path, scene: SceneKeywords) -> None:
         result = wait_with_bar(self.client, self.client.submit_inspect(file, **scene), file.name).result

@@ -14,7 +14,7 @@ from redis import Redis
 from spinscan.gateway import problems
 from spinscan.gateway.backend import Backend
 from spinscan.gateway.guard import LocalOnly
-from spinscan.gateway.routes import files, health, jobs, libraries
+from spinscan.gateway.routes import files, health, jobs, libraries, results
 from spinscan.gateway.waiting import Waiter
 from spinscan.jobs.board import Board
 from spinscan.jobs.reaper import reap_until
@@ -29,7 +29,7 @@ def create_app(settings: Settings, redis_url: str) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         stop = threading.Event()
-        threading.Thread(target=reap_until, args=(stop, board), daemon=True).start()
+        threading.Thread(target=reap_until, args=(stop, board, backend.store), daemon=True).start()
         listening = asyncio.create_task(backend.waiter.listen())
         yield
         stop.set()
@@ -48,7 +48,7 @@ def create_app(settings: Settings, redis_url: str) -> FastAPI:
     app.state.backend = backend
     app.add_middleware(LocalOnly)
     problems.install(app)
-    for routes in (files, libraries, jobs, health):
+    for routes in (files, libraries, jobs, results, health):
         app.include_router(routes.router)
     app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
     return app

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from spinscan.formats.read import read_model, reader_for
+from spinscan.formats.read import read_model
 from spinscan.ingest.inspection import describe
+from spinscan.ingest.routing import worker_for
 from spinscan.jobs.task import Context, HandOn, Task
 from spinscan.schemas.catalog import Inspection
 from spinscan.schemas.requests import InspectRequest, RecognizeRequest, RegisterRequest
@@ -25,9 +26,10 @@ def register(body: Mapping[str, Any], context: Context) -> HandOn:
 
 
 def search(body: Mapping[str, Any], context: Context) -> HandOn:
-    """Every format that can be read is a surface scan, which the recognition worker searches."""
-    reader_for(context.store.files.get(RecognizeRequest.model_validate(body).scene.file).name)
-    return HandOn("recognition")
+    request, store = RecognizeRequest.model_validate(body), context.store
+    context.on_stage("choosing the search", 0)
+    scene, models = request.scene, store.libraries.to_search(request.library, request.models)
+    return HandOn(worker_for(store.files.path(scene.file), store.files.get(scene.file).name, scene, models))
 
 
 TASKS: dict[str, Task] = {"inspect": inspect, "register": register, "search": search}

@@ -5,20 +5,25 @@ from os import PathLike
 from typing import Unpack
 
 from spinscan.client.options import SceneKeywords, scene_options
-from spinscan.client.sources import Source, as_content
+from spinscan.client.sources import ModelSource, Source, as_content
 from spinscan.formats.clean import clean
 from spinscan.formats.read import load, read_model, to_surface
-from spinscan.recognition.pipeline import LibraryModel, recognize
+from spinscan.formats.types import Articulated, Model
+from spinscan.recognition.pipeline import recognize
 from spinscan.recognition.tasks import scene_cloud
 from spinscan.schemas.search import DEFAULT_MIN_CONFIDENCE, SearchResult
 from spinscan.schemas.units import Unit
-from spinscan.surface.stack import build_stack
+from spinscan.surface.library import LibraryModel, build_model
 
 
-def load_model(name: str, model: Source, *, units: Unit | None = None) -> LibraryModel:
+def load_model(name: str, model: ModelSource, *, units: Unit | None = None) -> LibraryModel:
     """Build a model's stack. Keep the result, to search many scans with it."""
-    surface = read_model(model) if isinstance(model, str | PathLike) else to_surface(clean(as_content(model)))
-    return LibraryModel(name, build_stack(surface), units or surface.units)
+    surface: Model
+    if isinstance(model, str | PathLike):
+        surface = read_model(model)
+    else:
+        surface = model if isinstance(model, Articulated) else to_surface(clean(as_content(model)))
+    return LibraryModel(name, build_model(surface), units or surface.units)
 
 
 def search(
@@ -32,4 +37,5 @@ def search(
     options = scene_options(scan, scene)
     content = load(scan) if isinstance(scan, str | PathLike) else clean(as_content(scan))
     surface = to_surface(content, K=options.K, depth_scale=options.depth_scale)
-    return recognize(scene_cloud(surface, options), models, min_confidence=min_confidence)
+    cloud = scene_cloud(surface, options)
+    return recognize(cloud, models, min_confidence=min_confidence).model_copy(update={"crs": cloud.crs})

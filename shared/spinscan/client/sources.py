@@ -10,11 +10,13 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from spinscan.formats.types import Content, DepthImage, Mesh, PointCloud
-from spinscan.formats.write import ply_bytes, png_bytes
+from spinscan.formats.clean import drop_non_finite
+from spinscan.formats.types import Articulated, Content, DepthImage, Mesh, PointCloud
+from spinscan.formats.write import las_bytes, ply_bytes, png_bytes, urdf_zip_bytes
 from spinscan.schemas.units import Unit
 
 Source = str | PathLike[str] | NDArray[Any] | PointCloud | Mesh
+ModelSource = Source | Articulated
 
 
 def as_content(source: NDArray[Any] | PointCloud | Mesh) -> Content:
@@ -31,18 +33,24 @@ def as_content(source: NDArray[Any] | PointCloud | Mesh) -> Content:
     )
 
 
-def units_of(source: Source) -> Unit | None:
-    return source.units if isinstance(source, PointCloud | Mesh) else None
+def units_of(source: ModelSource) -> Unit | None:
+    return source.units if isinstance(source, PointCloud | Mesh | Articulated) else None
 
 
 @contextmanager
-def opened(source: Source) -> Iterator[tuple[str, BinaryIO]]:
+def opened(source: ModelSource) -> Iterator[tuple[str, BinaryIO]]:
     """A name that gives the format, and the bytes to stream."""
     if isinstance(source, str | PathLike):
         with Path(source).open("rb") as stream:
             # A name on disk need not be UTF-8.
             yield Path(source).name.encode(errors="replace").decode(), stream
+    elif isinstance(source, Articulated):
+        yield "model.zip", io.BytesIO(urdf_zip_bytes(source))
     elif isinstance(content := as_content(source), DepthImage):
         yield "depth.png", io.BytesIO(png_bytes(content))
+    elif isinstance(content, PointCloud) and (content.crs or content.ground is not None):
+        # PLY has no place for either.
+        finite = drop_non_finite(content)
+        yield "array.laz", io.BytesIO(las_bytes(finite.points, finite.crs, ground=finite.ground))
     else:
         yield "array.ply", io.BytesIO(ply_bytes(content))

@@ -2,7 +2,8 @@
 
 A job's record is the truth. RQ carries only a ticket with the job's id, which stays in its queue's
 intermediate list while a worker holds it. Record, ticket and lease change in one transaction, so a
-process that dies at any point leaves either the old state or the new.
+process that dies at any point leaves either the old state or the new. A job's parts are removed in the
+transaction that ends its run.
 """
 
 import uuid
@@ -10,7 +11,7 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Any, cast
 
-from pydantic import BaseModel
+from pydantic import BaseModel, JsonValue
 from redis import Redis
 from redis.client import Pipeline
 from rq import Queue
@@ -18,17 +19,19 @@ from rq.job import Job as Ticket
 from rq.serializers import JSONSerializer
 
 from spinscan.jobs.record import WAITING, JobRecord
-from spinscan.schemas.jobs import JobType
+from spinscan.schemas.jobs import JobType, TaskType
 from spinscan.schemas.kinds import WORKER_KINDS, WorkerKind
 from spinscan.schemas.problems import InputError
 
 ENDED_CHANNEL = "spinscan:ended"
 _INDEX = "spinscan:jobs"
-_FIRST_QUEUE: dict[JobType, WorkerKind] = {
+_FIRST_QUEUE: dict[TaskType, WorkerKind] = {
     "register": "ingest",
     "search": "ingest",
     "inspect": "ingest",
     "recognize": "recognition",
+    "detect": "detection",
+    "identify": "recognition",
 }
 
 Change = Callable[[JobRecord], None]
@@ -42,6 +45,26 @@ def _lease_key(job_id: str) -> str:
     return f"spinscan:lease:{job_id}"
 
 
+def _bell_key(job_id: str) -> str:
+    """A list that is not empty once one of the job's parts has ended."""
+    return f"spinscan:bell:{job_id}"
+
+
+def _new_record(task: TaskType, request: dict[str, JsonValue], files: Sequence[str]) -> JobRecord:
+    return JobRecord(
+        id=uuid.uuid4().hex,
+        type=task,
+        status="queued",
+        progress=WAITING,
+        error=None,
+        timings={},
+        created_at=datetime.now(UTC),
+        request=request,
+        files=list(files),
+        queue=_FIRST_QUEUE[task],
+    )
+
+
 class Board:
     def __init__(self, redis: Redis, lease_seconds: float) -> None:
         self.redis = redis
@@ -51,18 +74,7 @@ class Board:
         }
 
     def submit(self, job_type: JobType, request: BaseModel, files: Sequence[str]) -> JobRecord:
-        record = JobRecord(
-            id=uuid.uuid4().hex,
-            type=job_type,
-            status="queued",
-            progress=WAITING,
-            error=None,
-            timings={},
-            created_at=datetime.now(UTC),
-            request=request.model_dump(mode="json"),
-            files=list(files),
-            queue=_FIRST_QUEUE[job_type],
-        )
+        record = _new_record(job_type, request.model_dump(mode="json"), files)
         with self.redis.pipeline() as pipe:
             pipe.multi()
             pipe.set(_record_key(record.id), record.model_dump_json())
@@ -71,9 +83,42 @@ class Board:
             pipe.execute()
         return record
 
+    def submit_part(self, job_id: str, run: str, task: TaskType, request: dict[str, JsonValue]) -> str:
+        """Queue a part, if the job is still this run's. Returns the part's id."""
+        part = _new_record(task, request, [])
+        part.parent = job_id
+
+        def queue_it(pipe: Pipeline) -> None:
+            pipe.set(_record_key(part.id), part.model_dump_json())
+            self._issue_ticket(pipe, part)
+
+        def is_new(job: JobRecord) -> bool:  # a call is repeated if Redis goes away before it answers
+            return job.run == run and part.id not in job.parts
+
+        self._update(job_id, is_new, lambda job: job.parts.append(part.id), queue_it)
+        return part.id
+
+    def await_part(self, job_id: str, seconds: float) -> None:
+        """Returns early if one of the job's parts has ended since the last call."""
+        self.redis.blpop([_bell_key(job_id)], seconds)
+
+    def parts(self, part_ids: Sequence[str]) -> list[JobRecord]:
+        return self._read(part_ids)
+
+    def forget_parts(self, job_id: str, run: str, part_ids: Sequence[str]) -> None:
+        """For parts that have ended."""
+
+        def strike(job: JobRecord) -> None:
+            job.parts = [part for part in job.parts if part not in part_ids]
+
+        self._update(
+            job_id, lambda job: job.run == run, strike, lambda pipe: pipe.delete(*map(_record_key, part_ids))
+        )
+
     def get(self, job_id: str) -> JobRecord:
         for record in self._read([job_id]):
-            return record
+            if not record.parent:
+                return record
         raise InputError(
             "unknown-job", f"There is no job {job_id[:80]!r}. GET /v1/jobs lists those there are."
         )
@@ -90,7 +135,9 @@ class Board:
 
     def cancel(self, job_id: str) -> JobRecord:
         """A job that has ended stays as it is."""
-        canceled = self._update(job_id, lambda job: not job.ended, lambda job: job.end("canceled"))
+        canceled = self._update(
+            job_id, lambda job: not (job.ended or job.parent), lambda job: job.end("canceled")
+        )
         return canceled or self.get(job_id)
 
     def delete(self, job_id: str) -> None:
@@ -138,7 +185,11 @@ class Board:
         return [JobRecord.model_validate_json(text) for text in texts if text]
 
     def _update(
-        self, job_id: str, applies: Callable[[JobRecord], bool], change: Change | None
+        self,
+        job_id: str,
+        applies: Callable[[JobRecord], bool],
+        change: Change | None,
+        also: Callable[[Pipeline], object] | None = None,
     ) -> JobRecord | None:
         def transact(pipe: Pipeline) -> Any:
             text = cast(bytes | None, pipe.get(_record_key(job_id)))
@@ -148,14 +199,18 @@ class Board:
             pipe.multi()
             if change:
                 change(record)
+                if record.status != "running":
+                    self._remove_parts(pipe, record)
                 pipe.set(_record_key(job_id), record.model_dump_json())
+            if also:
+                also(pipe)
             if record.status == "running":
                 pipe.set(_lease_key(job_id), 1, px=round(self.lease_seconds * 1000))
                 return record
-            pipe.delete(_lease_key(job_id), Ticket.key_for(job_id))
-            pipe.lrem(queue.key, 1, job_id)
-            pipe.lrem(queue.intermediate_queue_key, 0, job_id)
-            if record.ended:
+            _withdraw_ticket(pipe, queue, job_id)
+            if record.ended and record.parent:
+                pipe.rpush(_bell_key(record.parent), job_id)
+            elif record.ended:
                 pipe.publish(ENDED_CHANNEL, job_id)
             else:
                 self._issue_ticket(pipe, record, at_front=record.queue == queue.name)
@@ -165,10 +220,23 @@ class Board:
             JobRecord | None, self.redis.transaction(transact, _record_key(job_id), value_from_callable=True)
         )
 
+    def _remove_parts(self, pipe: Pipeline, job: JobRecord) -> None:
+        """A worker that is running one stops when it finds the record gone."""
+        pipe.delete(_bell_key(job.id), *map(_record_key, job.parts))
+        for part in job.parts:
+            _withdraw_ticket(pipe, self.queues[_FIRST_QUEUE["identify"]], part)
+        job.parts = []
+
     def _issue_ticket(self, pipe: Pipeline, record: JobRecord, at_front: bool = False) -> None:
         self.queues[record.queue].enqueue_call(
             record.type, job_id=record.id, pipeline=pipe, at_front=at_front
         )
+
+
+def _withdraw_ticket(pipe: Pipeline, queue: Queue, job_id: str) -> None:
+    pipe.delete(_lease_key(job_id), Ticket.key_for(job_id))
+    pipe.lrem(queue.key, 1, job_id)
+    pipe.lrem(queue.intermediate_queue_key, 0, job_id)
 
 
 def _texts(reply: Any) -> list[str]:

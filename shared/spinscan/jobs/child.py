@@ -4,7 +4,7 @@ import subprocess
 from multiprocessing import Pipe
 from pathlib import Path
 
-from spinscan.jobs.messages import Order, Report
+from spinscan.jobs.messages import Ended, Order, Report
 from spinscan.jobs.processes import describe_exit, python_command, spawn
 
 
@@ -27,9 +27,9 @@ class Child:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def send(self, order: Order) -> None:
+    def send(self, message: Order | Ended) -> None:
         try:
-            self._pipe.send_bytes(order.model_dump_json().encode())
+            self._pipe.send_bytes(message.model_dump_json().encode())
         except OSError:
             raise self._died() from None
 

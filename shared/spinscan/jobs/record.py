@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
-from spinscan.schemas.jobs import JOB, BaseJob, Job, JobType, Progress, Status
+from spinscan.schemas.jobs import JOB, BaseJob, Job, Progress, Status, TaskType
 from spinscan.schemas.kinds import WorkerKind
 from spinscan.schemas.problems import Problem
 
@@ -12,7 +12,7 @@ WAITING = Progress(stage="waiting for a worker", fraction=0)
 
 
 class JobRecord(BaseJob):
-    type: JobType
+    type: TaskType
     request: dict[str, JsonValue]
     result: dict[str, JsonValue] | None = None
     files: list[str]
@@ -20,6 +20,9 @@ class JobRecord(BaseJob):
     # Names the one run that may change the job, so a worker given up for dead changes nothing.
     run: str | None = None
     crashes: int = 0
+    # A part lives only as long as the run of its parent that started it.
+    parent: str | None = None
+    parts: list[str] = Field(default_factory=list)
 
     def public(self) -> Job:
         return JOB.validate_python(self, from_attributes=True)

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, Protocol
 
 from pydantic import BaseModel
 
@@ -10,12 +11,29 @@ from spinscan.schemas.kinds import WorkerKind
 from spinscan.store.store import Store
 
 OnStage = Callable[[str, float], None]
+PartResults = Mapping[int, Mapping[str, Any]]
+
+
+class Parts(Protocol):
+    """The parts of a job, which other workers run. They are numbered from 0 as they start.
+
+    Each call returns the results of those that have ended since the last, and raises if one failed.
+    """
+
+    def start(self, request: BaseModel) -> PartResults: ...
+
+    def wait(self) -> PartResults:
+        """Returns once at least one has ended."""
 
 
 @dataclass(frozen=True)
 class Context:
+    """`scratch` is in the store, holds the task's temporary files, and is removed however the task ends."""
+
     store: Store
     on_stage: OnStage
+    scratch: Path
+    parts: Parts
 
 
 @dataclass(frozen=True)

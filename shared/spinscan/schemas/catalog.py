@@ -57,5 +57,6 @@ class Health(BaseModel):
 
 class Readiness(BaseModel):
     workers: dict[str, int] = Field(
-        description="Connected workers of each kind.", examples=[{"ingest": 1, "recognition": 1}]
+        description="Connected workers of each kind.",
+        examples=[{"ingest": 1, "detection": 1, "recognition": 1}],
     )

@@ -9,7 +9,8 @@ from spinscan.schemas.catalog import Inspection, ModelInfo
 from spinscan.schemas.problems import Problem
 from spinscan.schemas.search import SearchResult
 
-JobType = Literal["register", "search", "recognize", "inspect"]
+JobType = Literal["register", "search", "recognize", "detect", "inspect"]
+TaskType = JobType | Literal["identify"]  # the last is a part of a detection, which callers never see
 Status = Literal["queued", "running", "succeeded", "failed", "canceled"]
 EXAMPLE_JOB_ID = "0b6f3c1e52d94a7f8c21e6b4d5a09f37"
 
@@ -56,6 +57,13 @@ class RecognizeJob(BaseJob):
     result: SearchResult | None
 
 
+class DetectJob(BaseJob):
+    """Finds a library's models in a large survey."""
+
+    type: Literal["detect"]
+    result: SearchResult | None
+
+
 class InspectJob(BaseJob):
     """Says what a file holds."""
 
@@ -63,5 +71,5 @@ class InspectJob(BaseJob):
     result: Inspection | None
 
 
-Job = Annotated[RegisterJob | SearchJob | RecognizeJob | InspectJob, Field(discriminator="type")]
+Job = Annotated[RegisterJob | SearchJob | RecognizeJob | DetectJob | InspectJob, Field(discriminator="type")]
 JOB: TypeAdapter[Job] = TypeAdapter(Job)

@@ -2,5 +2,5 @@
 
 from typing import Literal, get_args
 
-WorkerKind = Literal["ingest", "recognition"]
+WorkerKind = Literal["ingest", "detection", "recognition"]
 WORKER_KINDS: tuple[WorkerKind, ...] = get_args(WorkerKind)

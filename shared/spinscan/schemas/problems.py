@@ -18,6 +18,7 @@ _STATUS = {
     "unknown-model": 404,
     "method-not-allowed": 405,
     "file-in-use": 409,
+    "no-result": 409,
     "too-large": 413,
     "form-upload": 415,
     "internal-error": 500,

@@ -80,5 +80,9 @@ class RecognizeRequest(Strict):
     min_confidence: MinConfidence = DEFAULT_MIN_CONFIDENCE
 
 
+class DetectRequest(RecognizeRequest):
+    identify: bool = Field(default=True, description="False stops at the `regions`.")
+
+
 class InspectRequest(Strict):
     scene: Scene

@@ -62,6 +62,15 @@ class Libraries:
             )
         return models
 
+    def to_search(self, library: str, names: Sequence[str] | None) -> list[ModelInfo]:
+        """As `models`, but at least one."""
+        if models := self.models(library, names):
+            return models
+        raise InputError(
+            "empty-library",
+            f"The library {library!r} has no models. Register one, and wait for that job to succeed.",
+        )
+
     def put_model(self, library: str, model: ModelInfo) -> None:
         self.require(library)
         write_record(self._scratch, self._model_path(library, model.name), model)

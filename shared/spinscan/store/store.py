@@ -43,6 +43,16 @@ class Store:
     def stacks_dir(self, file_id: str) -> Path:
         return self._root / "stacks" / file_id
 
+    def run_dir(self, run: str) -> Path:
+        """For the temporary files of one run of a job."""
+        return self.scratch / f"run-{run}"
+
+    def runs_on_disk(self) -> set[str]:
+        return {path.name.removeprefix("run-") for path in self.scratch.glob("run-*")}
+
+    def clear_run(self, run: str) -> None:
+        shutil.rmtree(self.run_dir(run), ignore_errors=True)
+
     def delete_file(self, file_id: str) -> None:
         """Delete an upload that no model is built from, with its cached stacks."""
         self.files.get(file_id)

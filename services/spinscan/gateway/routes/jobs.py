@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query
 from starlette.concurrency import run_in_threadpool
 
-from spinscan.gateway.backend import BackendDep
+from spinscan.gateway.backend import Backend, BackendDep
 from spinscan.gateway.submitting import SUBMITS, SubmitDep, WaitDep
-from spinscan.schemas.jobs import EXAMPLE_JOB_ID, InspectJob, Job, RecognizeJob
-from spinscan.schemas.requests import InspectRequest, RecognizeRequest
+from spinscan.schemas.jobs import EXAMPLE_JOB_ID, DetectJob, InspectJob, Job, RecognizeJob
+from spinscan.schemas.requests import DetectRequest, InspectRequest, RecognizeRequest
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 JobInPath = Annotated[str, Path(examples=[EXAMPLE_JOB_ID])]
@@ -21,13 +21,24 @@ async def recognize(request: RecognizeRequest, backend: BackendDep, submit: Subm
         curl --json '{"library": "parts", "scene": {"file": "'$FILE'", "units": "m"}}' \\
           -H 'Prefer: wait=60' localhost:8000/v1/jobs/recognize
     """
-
-    def check() -> None:
-        backend.store.libraries.models(request.library, request.models or [])
-        backend.store.files.get(request.scene.file)
-
-    await run_in_threadpool(check)
+    await run_in_threadpool(_check, request, backend)
     return await submit("recognize", request, request.scene.file)
+
+
+@router.post("/detect", response_model=DetectJob, **SUBMITS)
+async def detect(request: DetectRequest, backend: BackendDep, submit: SubmitDep) -> Job:
+    """Find a library's models in an uploaded survey: a large cloud, scanned from above, with z up.
+
+        curl --json '{"library": "vehicles", "scene": {"file": "'$FILE'"}}' \\
+          -H 'Prefer: wait=600' localhost:8000/v1/jobs/detect
+    """
+    await run_in_threadpool(_check, request, backend)
+    return await submit("detect", request, request.scene.file)
+
+
+def _check(request: RecognizeRequest, backend: Backend) -> None:
+    backend.store.libraries.models(request.library, request.models or [])
+    backend.store.files.get(request.scene.file)
 
 
 @router.post("/inspect", response_model=InspectJob, **SUBMITS)

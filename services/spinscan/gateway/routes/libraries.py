@@ -59,7 +59,7 @@ def list_models(library: LibraryInPath, backend: BackendDep) -> list[ModelInfo]:
 async def put_model(
     library: LibraryInPath, model: ModelInPath, source: ModelSource, backend: BackendDep, submit: SubmitDep
 ) -> Job:
-    """Register a mesh or a cloud, creating the library if it is new.
+    """Register a mesh, a cloud or a zipped URDF, creating the library if it is new.
 
     The model is added, or replaces one of the same name, when the job succeeds.
 
@@ -99,7 +99,7 @@ async def search(
     backend: BackendDep,
     submit: SubmitDep,
 ) -> Job:
-    """Upload a scan and search it, in one call.
+    """Upload a scan and search it, in one call. A large survey is searched as by `detect`.
 
         curl --data-binary @scan.ply -H 'Prefer: wait=60' \\
           'localhost:8000/v1/libraries/parts/search?name=scan.ply&units=m'

@@ -1,0 +1,1 @@
+"""A search's result, in the formats of spreadsheets and maps."""

@@ -1,0 +1,63 @@
+"""/v1/jobs/{job}/result.*"""
+
+from typing import Any
+
+from fastapi import APIRouter, Response
+from pydantic_core import to_json
+
+from spinscan.gateway.backend import Backend, BackendDep
+from spinscan.gateway.exports.footprints import objects_geojson, regions_geojson
+from spinscan.gateway.exports.table import objects_csv, regions_csv
+from spinscan.gateway.routes.jobs import JobInPath
+from spinscan.schemas.problems import InputError
+from spinscan.schemas.search import SearchResult
+
+router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
+_CSV, _GEOJSON = "text/csv", "application/geo+json"
+
+
+def _answers(media_type: str, schema_type: str) -> dict[str, Any]:
+    content = {media_type: {"schema": {"type": schema_type}}}
+    return {"response_class": Response, "responses": {200: {"content": content}}}
+
+
+@router.get("/{job}/result.csv", **_answers(_CSV, "string"))
+def download_csv(job: JobInPath, backend: BackendDep) -> Response:
+    """A search's matches and candidates, a row each; with `identify: false`, its regions.
+
+    curl -o result.csv localhost:8000/v1/jobs/$JOB/result.csv
+    """
+    result, identified = _result(job, backend)
+    return _download((objects_csv if identified else regions_csv)(result), _CSV, f"{job}.csv")
+
+
+@router.get("/{job}/result.geojson", **_answers(_GEOJSON, "object"))
+def download_geojson(job: JobInPath, backend: BackendDep) -> Response:
+    """The footprints of a search's matches and candidates; with `identify: false`, of its regions.
+
+    They are in WGS 84 if the scan names its coordinate system. The member `frame` says whether they are.
+
+        curl -o result.geojson localhost:8000/v1/jobs/$JOB/result.geojson
+    """
+    result, identified = _result(job, backend)
+    collection = (objects_geojson if identified else regions_geojson)(result)
+    return _download(to_json(collection), _GEOJSON, f"{job}.geojson")
+
+
+def _result(job: str, backend: Backend) -> tuple[SearchResult, bool]:
+    """A search's result, and whether it went on to identify its regions."""
+    record = backend.board.get(job)
+    result = record.public().result
+    if not isinstance(result, SearchResult):
+        raise InputError(
+            "no-result",
+            f"This {record.type} job's status is {record.status}. "
+            "Only a search, recognize or detect job that has succeeded can be downloaded.",
+        )
+    return result, record.request.get("identify") is not False
+
+
+def _download(content: str | bytes, media_type: str, name: str) -> Response:
+    return Response(
+        content, headers={"Content-Disposition": f'attachment; filename="{name}"'}, media_type=media_type
+    )
