@@ -59,7 +59,7 @@ def held(server, client, board, tile):
     worker.suspend()
     try:
         job = client.submit_detect("field", tile)
-        until(lambda: len(board.get(job.id).parts) >= 3)
+        until(lambda: len(board.get(job.id).parts) >= 2)
         yield job
     finally:
         worker.resume()

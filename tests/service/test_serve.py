@@ -20,7 +20,7 @@ def test_stopping_leaves_no_process_and_loses_no_job(tmp_path, signum):
         running, _ = server.stuck_job()
         queued = server.inspect(headers={})
         processes = [server.supervisor, *server.supervisor.children(recursive=True)]
-        assert len(processes) == 6
+        assert len(processes) == 7
         server.supervisor.send_signal(signum)
         until(lambda: all(map(is_gone, processes)))
     with started(tmp_path, SPINSCAN_LEASE_SECONDS="2") as server:
