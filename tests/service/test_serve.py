@@ -20,7 +20,7 @@ def test_stopping_leaves_no_process_and_loses_no_job(tmp_path, signum):
         running, _ = server.stuck_job()
         queued = server.inspect(headers={})
         processes = [server.supervisor, *server.supervisor.children(recursive=True)]
-        assert len(processes) == 6
+        assert len(processes) == 7
         server.supervisor.send_signal(signum)
         until(lambda: all(map(is_gone, processes)))
     with started(tmp_path, SPINSCAN_LEASE_SECONDS="2") as server:
@@ -81,7 +81,7 @@ def test_the_services_also_run_apart(tmp_path):
         assert server.get("/healthz").is_success
         assert "Redis" in server.get("/readyz").json()["detail"]
         start(redis_server.command(tmp_path, f"{short}/r"))
-        until(lambda: "No recognition worker" in server.get("/readyz").json()["detail"])
+        until(lambda: "No detection worker" in server.get("/readyz").json()["detail"])
         assert server.inspect()["status"] == "succeeded"
         worker.terminate()
         assert worker.wait(30) == 0

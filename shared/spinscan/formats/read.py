@@ -10,17 +10,21 @@ from numpy.typing import ArrayLike
 
 from spinscan.formats.clean import clean, drop_zero_pile
 from spinscan.formats.depth import read_depth_png, unproject
+from spinscan.formats.errors import empty, named
+from spinscan.formats.las import read_las
 from spinscan.formats.obj import read_obj
 from spinscan.formats.pcd import read_pcd
 from spinscan.formats.ply import read_ply
 from spinscan.formats.stl import read_stl
-from spinscan.formats.types import Content, DepthImage, Mesh, PointCloud
+from spinscan.formats.types import Content, DepthImage, Mesh, Model, PointCloud
 from spinscan.schemas.problems import InputError
 from spinscan.schemas.units import Unit
 
 READERS: dict[str, Callable[[bytes], Content]] = {
     ".ply": read_ply,
     ".pcd": read_pcd,
+    ".las": read_las,
+    ".laz": read_las,
     ".stl": read_stl,
     ".obj": read_obj,
     ".png": read_depth_png,
@@ -29,11 +33,16 @@ READERS: dict[str, Callable[[bytes], Content]] = {
 
 def reader_for(name: str) -> Callable[[bytes], Content]:
     suffix = PurePath(name).suffix.lower()
+    if suffix == ".zip":
+        raise InputError(
+            "not-a-scene",
+            f"{name}: a zip is read only as a model, a URDF with its meshes. Send the scan unzipped.",
+        )
     if suffix not in READERS:
         raise InputError(
             "unknown-format",
             f"{name}: the format follows from the name's extension, which must be one of "
-            f"{', '.join(READERS)}. Rename or convert the file.",
+            f"{', '.join(READERS)}, or .zip for a URDF model. Rename or convert the file.",
         )
     return READERS[suffix]
 
@@ -43,14 +52,12 @@ def load(path: str | PathLike[str], *, name: str | None = None) -> Content:
     name = name or Path(path).name
     reader = reader_for(name)
     data = Path(path).read_bytes()
-    try:
+    with named(name):
         if not data:
             raise InputError("empty-file", "the file is empty. Copy or export it again.")
         # Signalling NaNs and wild indices are dealt with below; numpy need not warn of them.
         with np.errstate(invalid="ignore", over="ignore"):
             return clean(reader(data))
-    except InputError as error:
-        raise InputError(error.code, f"{name}: {error.detail}") from None
 
 
 def to_surface(
@@ -84,15 +91,18 @@ def read_file(
     """Read a scan or a model. A depth image needs `K` (3 x 3) and `depth_scale` (`units` per pixel value)."""
     surface = to_surface(load(path, name=name), units=units, K=K, depth_scale=depth_scale)
     if not len(surface.triangles if isinstance(surface, Mesh) else surface.points):
-        raise InputError(
-            "empty-file",
-            f"{name or Path(path).name}: the file holds no valid points or triangles. Export it again.",
-        )
+        with named(name or Path(path).name):
+            raise empty()
     return surface
 
 
-def read_model(path: str | PathLike[str], *, name: str | None = None) -> PointCloud | Mesh:
+def read_model(path: str | PathLike[str], *, name: str | None = None) -> Model:
     name = name or Path(path).name
+    if PurePath(name).suffix.lower() == ".zip":
+        from spinscan.formats.urdf import read_urdf_zip  # takes a second to import
+
+        with named(name), np.errstate(invalid="ignore", over="ignore"):
+            return read_urdf_zip(Path(path).read_bytes())
     if reader_for(name) is read_depth_png:
         raise InputError("not-a-model", f"{name}: an image cannot be a model. Send a mesh or a point cloud.")
     return read_file(path, name=name)
