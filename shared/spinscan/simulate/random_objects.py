@@ -152,6 +152,13 @@ def plain(rng: Generator) -> Parts:
     ]
 
 
+def shed(rng: Generator) -> Parts:
+    """The size of a vehicle, with a flat, leaning or gabled roof."""
+    half, eaves, length = rng.uniform(1.1, 1.9), rng.uniform(1.6, 3.0), rng.uniform(1.8, 3.6)
+    ridge = (rng.choice([0, 0, 0.95 * half]), eaves + rng.choice([0, rng.uniform(0.2, 1)]))
+    return [prism([(-half, 0), (half, 0), (half, eaves), ridge, (-half, eaves)], -length, length, axis=1)]
+
+
 FAMILIES: dict[Callable[[Generator], Parts], float] = {
     figurine: 0.34, machined: 0.2, turned: 0.13, slender: 0.13, wheeled: 0.15, plain: 0.05
 }  # fmt: skip

@@ -8,11 +8,12 @@ from numpy.random import Generator
 
 from spinscan.formats.types import Mesh, PointCloud
 from spinscan.geometry.kernel import Doubles
-from spinscan.geometry.meshes import merge
+from spinscan.geometry.meshes import merge, moved
 from spinscan.geometry.transforms import rigid, rotation_about
+from spinscan.simulate.random_objects import shed
 from spinscan.simulate.scenes import Truth, World, upright
 from spinscan.simulate.sensor import RangeSensor, camera_at, direction
-from spinscan.simulate.shapes import foliage, prism, rod, sheet
+from spinscan.simulate.shapes import foliage, rod, sheet
 
 _PLOT = 14.0
 _ALTITUDE = 600.0
@@ -53,9 +54,7 @@ def _tree(rng: Generator, cover: float) -> Mesh:
 def _clutter(rng: Generator) -> Mesh:
     if rng.random() < 0.6:
         return foliage(rng, (0, 0, 0.9), (*rng.uniform(1.2, 3, 2), 1.1), 0.95, 0.3)
-    half, eaves, length = rng.uniform(1.1, 1.8), rng.uniform(1.8, 2.8), rng.uniform(2, 3.5)
-    gable = [(-half, -0.3), (half, -0.3), (half, eaves), (0, eaves + rng.choice([0, 0.7])), (-half, eaves)]
-    return prism(gable, -length, length, axis=1)
+    return moved(shed(rng)[0], rigid(shift=(0, 0, -0.2)))
 
 
 def airborne_survey(

@@ -11,7 +11,7 @@ from spinscan.geometry.cells import voxel_means
 from spinscan.geometry.meshes import merge, scaled
 from spinscan.geometry.sampling import cloud_from_mesh
 from spinscan.geometry.transforms import rigid
-from spinscan.simulate.random_objects import plain, random_parts, turned, twin_of, warped, wheeled
+from spinscan.simulate.random_objects import plain, random_parts, shed, turned, twin_of, warped, wheeled
 from spinscan.simulate.scenes import Truth, World, any_side_up, upright
 from spinscan.simulate.sensor import RangeSensor, camera_at, direction, random_sensor
 from spinscan.simulate.shapes import box, diameter
@@ -80,10 +80,13 @@ def _populate(rng: Generator, library: Library) -> World:
         for name in names
     ]
     for _ in range(
-        rng.integers(0, 3) if heap else rng.integers(0 if things else 1, 4 if library.outdoors else 10)
+        rng.integers(0, 3) if heap else rng.integers(0 if things else 1, 5 if library.outdoors else 11)
     ):
-        family = [plain, plain, turned, None, None][rng.integers(5)]
-        things.append((scaled(merge(random_parts(rng, family)), np.exp(rng.uniform(-0.9, 0.7))), None))
+        if library.outdoors:
+            family, size = [shed, shed, wheeled, None][rng.integers(4)], np.exp(rng.uniform(-0.4, 0.3))
+        else:
+            family, size = [plain, plain, turned, None, None][rng.integers(5)], np.exp(rng.uniform(-0.9, 0.6))
+        things.append((scaled(merge(random_parts(rng, family)), size), None))
     world = World(np.sqrt(len(things)) * (rng.uniform(0.45, 0.7) if heap else rng.uniform(0.7, 1.4)) + 0.5)
     for _ in range(rng.choice([0, 0, 3, 8])):  # boards, books and kerbs to stand on or against
         slab = box((0, 0, 0), (*rng.uniform(0.5, 2, 2), rng.uniform(0.01, 0.1)))

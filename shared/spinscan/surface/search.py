@@ -8,8 +8,9 @@ import numpy as np
 from spinscan.geometry.icp import align_each
 from spinscan.geometry.kernel import Doubles, Floats, Ints
 from spinscan.geometry.threads import chunks, parallel_map
-from spinscan.geometry.transforms import rigid
+from spinscan.geometry.transforms import rigid, rotation_about
 from spinscan.surface.contact import WITNESSES, refine
+from spinscan.surface.features import pose_features
 from spinscan.surface.hypotheses import Hypotheses, correspond, describe_keys, propose
 from spinscan.surface.level import Level
 from spinscan.surface.network import load_network
@@ -23,6 +24,10 @@ _WORTH_TESTING = -5.5
 _WORTH_TURNING = -3.0
 """Log odds after screening, above which a pose gets the full test, and its look-alike turns are tried."""
 _MOST_TESTED = 1000
+_WORTH_SHAKING = -4.0
+_SHAKES = np.array(
+    [rigid(rotation_about(np.roll(axis, 1), 0.12), 1.1 * axis) for axis in np.vstack([np.eye(3), -np.eye(3)])]
+)
 
 
 class Fits(NamedTuple):
@@ -76,6 +81,33 @@ def measure_poses(level: Level, sight: Sight, stack: Stack, poses: Doubles, back
     return Fits(poses[kept], backers[kept], *verify(level, sight, stack, poses[kept]))
 
 
+def _shaken(level: Level, sight: Sight, stack: Stack, fits: Fits) -> Fits:
+    """ICP stalls along weak directions and is misled by blurred edges. So the promising poses start
+    again from nearby, and each is replaced by the best of its tries."""
+    if not len(fits.poses):
+        return fits
+    network = load_network("pose")
+    odds = network.log_odds(pose_features(fits.measures))
+    order = np.argsort(-odds, kind="stable")[: np.count_nonzero(odds > _WORTH_SHAKING)]
+    best = order[
+        distinct(stack.symmetries, fits.poses[order], SAME_POSE * stack.span, 4 + len(level.keys) // 100)
+    ]
+    if not len(best):
+        return fits
+    poses = (_SHAKES @ fits.poses[best, None]).reshape(-1, 4, 4)
+    refine(level.cloud, stack.surface, stack.radius, level.tolerance, poses)
+    measures, witnesses = verify(level, sight, stack, poses)
+    tries = network.log_odds(pose_features(measures)).reshape(len(best), -1)
+    better = tries.max(axis=1) > odds[best]
+    source, target = (tries.argmax(axis=1) + np.arange(len(best)) * len(_SHAKES))[better], best[better]
+    fits.poses[target], fits.measures[target], fits.witnesses[target] = (
+        poses[source],
+        measures[source],
+        witnesses[source],
+    )
+    return fits
+
+
 def search_level(
     level: Level, sight: Sight, stacks: Sequence[Stack], are_parts: Sequence[bool]
 ) -> list[Fits]:
@@ -83,9 +115,9 @@ def search_level(
 
     def fit(task: tuple[Stack, Ints, bool]) -> Fits:
         stack, pairs, is_part = task
-        return measure_poses(
-            level, sight, stack, *_shortlist(level, sight, stack, propose(keys, stack, pairs), is_part)
-        )
+        shortlist = _shortlist(level, sight, stack, propose(keys, stack, pairs), is_part)
+        fits = measure_poses(level, sight, stack, *shortlist)
+        return fits if is_part else _shaken(level, sight, stack, fits)
 
     return parallel_map(fit, zip(stacks, correspond(keys, stacks), are_parts, strict=True))
 
