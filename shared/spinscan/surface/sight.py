@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spinscan.geometry.closest import Surface, sample_near
+from spinscan.geometry.closest import BAND, Surface, sample_near
 from spinscan.geometry.kernel import Doubles, Floats, Ints, inner, kernel
 from spinscan.geometry.range_image import RangeImage, nearest_around, pixel_of
 from spinscan.geometry.vectors import Vector, add, dot, move, move_back, row, sub, tangents, times, unit
@@ -23,6 +23,7 @@ _EDGE, _FLUSH, _EDGE_COVERED, _EDGE_MISSING, _EDGE_UNSEEN, _MISSING_FACE_ON = ra
 _CORE_BEHIND, _CORE_BEFORE = 14, 15
 VERDICTS = 6
 _PIXEL = 0.55
+_WIDEST_OPENING = 0.15
 
 
 class Sight(NamedTuple):
@@ -76,6 +77,20 @@ def _outline(sight: Sight, surface: Surface, pose: Doubles, p: Vector, outward: 
 
 
 @inner
+def _sees_inside(sight: Sight, surface: Surface, pose: Doubles, p: Vector, thickness: float) -> bool:
+    """Whether the ray to a model point ends deep within the model, and not on another part's face."""
+    _, q, beyond, _, _ = _return_at(sight, pose, p)
+    if not BAND < beyond < thickness + sight.tolerance:
+        return False
+    sample = sample_near(surface, q)
+    if sample < 0:
+        return True
+    normal = row(surface.normals, sample)
+    height = dot(sub(q, row(surface.points, sample)), normal)
+    return height < (sight.tolerance if dot(normal, sub(q, p)) > 0 else -sight.tolerance)
+
+
+@inner
 def _kind_of_misfit(verdict: int, height: float, tolerance: float) -> int:
     if verdict == MISSING or (verdict == COVERED and height > 4):
         return -1
@@ -108,12 +123,15 @@ def tally_view(
     distance, axis = math.sqrt(dot(sensor, sensor)), unit(sensor)
     u, v = tangents(axis)
     kinds = np.full((side, side), -1, np.int32)
+    backs, openings = np.zeros((side, side), np.float32), np.zeros(tally.shape[1], np.float32)
     zoom = max(distance - radius / 4, 0.5 * distance) / _PIXEL
     for i in range(len(surface.points)):
         p = row(surface.points, i)
         depth = distance - dot(p, axis)
         column, line = dot(p, u) * zoom / depth + side / 2, dot(p, v) * zoom / depth + side / 2
         inside = (depth > 0) & (min(column, line) >= 2) & (max(column, line) < side - 2)
+        if inside:
+            backs[int(line), int(column)] = max(backs[int(line), int(column)], depth)
         if (
             inside & (dot(sub(sensor, p), row(surface.normals, i)) > 0)
             and depth < depths[int(line), int(column)]
@@ -134,6 +152,9 @@ def tally_view(
             if verdict == SEEN:
                 tally[ERROR, patch] += height
                 tally[_ERROR_2, patch] += height * height
+            if verdict == THROUGH and _sees_inside(sight, surface, pose, p, backs[y, x] - depths[y, x]):
+                openings[patch] += 1
+                kinds[y, x] = -1
             outward, rim = (0.0, 0.0, 0.0), False
             for dy, dx in ((0, 1), (0, -1), (1, 0), (-1, 0)):
                 if front[y + dy, x + dx] < 0 and front[y + 2 * dy, x + 2 * dx] < 0:
@@ -145,6 +166,10 @@ def tally_view(
             else:
                 tally[_outline(sight, surface, pose, p, unit(outward)), patch] += 1
     _tally_cores(kinds, front, patch_of, tally)
+    # Models are often closed where the object has a mouth or a window. A small one proves nothing.
+    if openings.sum() < _WIDEST_OPENING * tally[SEEN].sum():
+        for patch in range(len(openings)):
+            tally[THROUGH, patch] -= openings[patch]
 
 
 @kernel
