@@ -17,7 +17,7 @@ from sklearn.neural_network import MLPClassifier
 
 from spinscan.recognition.pipeline import match, prepare_search
 from spinscan.recognition.report import scene_from_model
-from spinscan.surface.competition import Entry, contest_features, gather_contenders
+from spinscan.surface.competition import Contest, Entry, contest_features, gather_contenders
 from spinscan.surface.features import pose_features
 from spinscan.surface.hypotheses import correspond, describe_keys, propose
 from spinscan.surface.network import Network, load_network
@@ -27,6 +27,9 @@ from trials import in_processes, labelled_trials
 
 EASY_WRONG_KEPT = 0.15
 """Most poses are plainly wrong. A sample of those, weighted up, teaches as much as all."""
+LOOKS_ALIKE = -2.5
+UNLISTED_WEIGHT = 0.5
+"""Unlisted twins are the costliest false matches, and the rarest to come by: so they are also made up."""
 
 
 def train_member(task):
@@ -94,20 +97,39 @@ def fit_screen(seeds):
     fit("screen", features[kept], right[kept], weights[kept], (24, 12), epochs=15, members=1)
 
 
-def fit_judges(scans):
+def fit_pose(scans):
     features = pose_features(
         np.concatenate([entry.fits.measures for entries, _ in scans for entry in entries])
     )
     right = np.concatenate([labels for _, by_entry in scans for labels in by_entry])
     fit("pose", features, right, np.ones(len(right)), (64, 32), epochs=12, members=2)
 
-    rows = []
-    for entries, by_entry in scans:
-        contest = gather_contenders(entries, load_network("pose"))
-        labels = [by_entry[entry][fit] for entry, fit in zip(contest.entry, contest.fit, strict=True)]
-        rows.append((contest_features(contest), np.array(labels, bool)))
-    features, right = map(np.concatenate, zip(*rows, strict=True))
-    fit("contest", features, right, np.ones(len(right)), (48, 24), epochs=8, members=4)
+
+def contest_rows(entries, by_entry):
+    """Features, labels and weights: of the contest, and of look-alikes were the true model not listed."""
+    contest = gather_contenders(entries, load_network("pose"))
+    right = np.array(
+        [by_entry[entry][fit] for entry, fit in zip(contest.entry, contest.fit, strict=True)], bool
+    )
+    yield contest_features(contest), right, np.ones(len(right))
+    for entry in np.unique(contest.entry[right]):
+        kept = contest.entry != entry
+        alike = (contest.rivals[right & ~kept].any(axis=0) & (contest.odds > LOOKS_ALIKE))[kept]
+        if alike.any():
+            pairs = np.ix_(kept, kept)
+            rest = Contest(
+                *(array[kept] for array in contest[:5]), contest.claims[pairs], contest.rivals[pairs]
+            )
+            yield contest_features(rest)[alike], right[kept][alike], np.full(alike.sum(), UNLISTED_WEIGHT)
+
+
+def fit_contest(scans):
+    rows = [row for scan in scans for row in contest_rows(*scan)]
+    fit("contest", *map(np.concatenate, zip(*rows, strict=True)), (64, 24), epochs=8, members=6)
+
+
+def scans_of(seeds):
+    return [scan for scans in in_processes(tested_poses, seeds) for scan in scans]
 
 
 def main():
@@ -119,7 +141,10 @@ def main():
     )
     count = parser.parse_args().libraries
     fit_screen(range(50_000, 50_000 + max(count // 5, 10)))
-    fit_judges([scan for scans in in_processes(tested_poses, range(count)) for scan in scans])
+    scans = scans_of(range(count))
+    fit_pose(scans)
+    # The search consults `pose`, so `contest` also needs scans that were searched with the new one.
+    fit_contest(scans + scans_of(range(10_000, 10_000 + count * 9 // 20)))
 
 
 if __name__ == "__main__":

@@ -105,7 +105,7 @@ class OpenCV(Peer):
 
     def __init__(self, model, d):
         super().__init__(model, d)
-        self.detector = cv2.ppf_match_3d_PPF3DDetector(0.025, 0.05)
+        self.detector = cv2.ppf_match_3d_PPF3DDetector(0.04, 0.05)
         self.detector.trainModel(self.table(self.sampled(0.07)))
 
     @staticmethod
@@ -114,7 +114,7 @@ class OpenCV(Peer):
 
     def find(self, scene):
         # Its own sampling is relative to the scene's size, so it is set too fine to matter.
-        poses = self.detector.match(self.table(_oriented(scene, 0.05 * self.d)), 1 / 5, 0.005)
+        poses = self.detector.match(self.table(_oriented(scene, 0.05 * self.d)), 1 / 2, 0.005)
         scene = _oriented(scene, 0.04 * self.d)
         return max((self.refine(scene, found.pose) for found in poses[:20]), key=lambda result: result[1])
 

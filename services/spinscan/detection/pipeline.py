@@ -103,6 +103,9 @@ def detect(
         notes.append(
             f"In {sparse} of {len(results)} regions the points were too sparse for some of the models."
         )
+    notes.append(
+        "Searched as a survey, for objects that stand on the ground, with z up. Else use `recognize`."
+    )
     matches, candidates = gather(results, owned)
     notes = [*survey.notes, *notes]
     return SearchResult(

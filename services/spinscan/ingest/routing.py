@@ -16,6 +16,7 @@ from spinscan.schemas.units import METRES
 
 _SURVEY_DIAMETERS = 8
 _SURVEY_METRES = 20
+_OUTDOOR_METRES = 1
 
 
 def worker_for(path: Path, name: str, options: SceneOptions, models: Sequence[ModelInfo]) -> WorkerKind:
@@ -38,4 +39,7 @@ def _is_wide(survey: Survey, models: Sequence[ModelInfo]) -> bool:
         return width > _SURVEY_DIAMETERS * max(model.diameter for model in models)
     unit = survey.units or "m"
     largest = max(model.diameter * METRES[model.units or unit] for model in models)
-    return width * METRES[unit] > max(_SURVEY_DIAMETERS * largest, _SURVEY_METRES)
+    # Small things in a large scan are on shelves and benches as often as on the ground.
+    return largest > _OUTDOOR_METRES and width * METRES[unit] > max(
+        _SURVEY_DIAMETERS * largest, _SURVEY_METRES
+    )

@@ -106,15 +106,18 @@ def contest_features(contest: Contest) -> Floats:
     rival_odds = np.where(contest.rivals, odds, -np.inf)
     same_model = contest.entry[:, None] == contest.entry
     rival = np.where(contest.rivals.any(axis=1), rival_odds.argmax(axis=1), own) if count else own
-    champions = (odds >= rival_odds.max(axis=1, initial=-np.inf)) / (1 + np.exp(-odds))
+    # The model's two best finds elsewhere: sure ones mean a bin of it, middling ones that it fits anything.
+    unbeaten = odds >= rival_odds.max(axis=1, initial=-np.inf)
+    apart = same_model & ~contest.rivals & unbeaten & (own[:, None] != own)
+    elsewhere = np.pad(np.where(apart, odds, _LONG_SHOT), ((0, 0), (2, 0)), constant_values=_LONG_SHOT)
     columns = [
         odds,
         np.max(rival_odds, axis=1, where=same_model, initial=_LONG_SHOT),
         np.max(rival_odds, axis=1, where=~same_model, initial=_LONG_SHOT),
         np.clip(odds - rival_odds.max(axis=1, initial=_LONG_SHOT), -4, 4),
         np.log1p(np.exp(np.minimum(rival_odds - odds[:, None], 3)).sum(axis=1)),
-        # In a bin, sure finds of a model elsewhere make one more likelier.
-        np.log1p(((same_model & ~contest.rivals) @ champions) - champions),
+        np.sort(elsewhere, axis=1)[:, -2:],
+        np.log1p((apart & (odds < -1)).sum(axis=1)),
         contest.claims[own, rival] * (rival != own),
         contest.claims[rival, own] * (rival != own),
         contest.features,

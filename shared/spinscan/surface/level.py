@@ -13,6 +13,7 @@ from spinscan.geometry.orientation import outward_signs
 from spinscan.geometry.planes import Planes, find_planes
 from spinscan.geometry.range_image import RangeImage, sensor_of
 from spinscan.geometry.vectors import dot, row
+from spinscan.surface.footing import Footing, fit_footing
 from spinscan.surface.spin import SUPPORT_SPACING
 
 SMOOTH_COSINE = 0.9
@@ -45,6 +46,7 @@ class Level:
     cloud: Cloud
     background: Flags
     planes: Planes
+    footing: Footing | None
     segments: Ints
     segment_sizes: Ints
     support: Cloud
@@ -101,8 +103,10 @@ def prepare_level(
         voxels, parents = voxelise(fine, reach=2)
         noise = _noise(voxels)
     background, planes = find_planes(voxels, 1.15 * widest_model + 2, noise)
+    footing = None
     if ground is not None:
-        background |= np.bincount(parents[labels], ground - 0.5) > 0
+        earth = np.bincount(parents[labels], ground - 0.5) > 0
+        background, footing = background | earth, fit_footing(voxels.points[earth])
     foreground = np.flatnonzero(~background & (voxels.links[:, 1] >= 0)).astype(np.int32)
     foreground = foreground[voxels.normals[foreground].any(axis=1)]
 
@@ -133,6 +137,7 @@ def prepare_level(
         cloud=Cloud(voxels.points, voxels.normals, signed, build_grid(voxels.points, _GRID_CELL)),
         background=background,
         planes=planes,
+        footing=footing,
         segments=segments,
         segment_sizes=sizes,
         support=Cloud(places, normals, signed, build_grid(places, _GRID_CELL)),

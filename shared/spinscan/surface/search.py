@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from spinscan.geometry.icp import align_each
-from spinscan.geometry.kernel import Doubles, Floats, Ints
+from spinscan.geometry.kernel import Doubles, Flags, Floats, Ints
 from spinscan.geometry.threads import chunks, parallel_map
 from spinscan.geometry.transforms import rigid, rotation_about
 from spinscan.surface.contact import WITNESSES, refine
 from spinscan.surface.features import pose_features
+from spinscan.surface.footing import stands
 from spinscan.surface.hypotheses import Hypotheses, correspond, describe_keys, propose
 from spinscan.surface.level import Level
 from spinscan.surface.network import load_network
@@ -24,7 +25,10 @@ _WORTH_TESTING = -5.5
 _WORTH_TURNING = -3.0
 """Log odds after screening, above which a pose gets the full test, and its look-alike turns are tried."""
 _MOST_TESTED = 1000
+_ROUGH_FOOTING, _FIRM_FOOTING = 0.1, 0.04
+"""How far off the ground a pose may be, in diameters, before and after screening."""
 _WORTH_SHAKING = -4.0
+_SAME_TRY = 0.15
 _SHAKES = np.array(
     [rigid(rotation_about(np.roll(axis, 1), 0.12), 1.1 * axis) for axis in np.vstack([np.eye(3), -np.eye(3)])]
 )
@@ -39,20 +43,32 @@ class Fits(NamedTuple):
     witnesses: Floats
 
 
+def _standing(level: Level, stack: Stack, poses: Doubles, slack: float, is_part: bool) -> Flags:
+    if level.footing is None:
+        return np.ones(len(poses), bool)
+    return stands(level.footing, stack, poses, slack, may_float=is_part)
+
+
 def _shortlist(level: Level, sight: Sight, stack: Stack, hypotheses: Hypotheses, is_part: bool) -> Hypotheses:
     """Screen the hypotheses and the look-alike turns of the good ones, and keep the best of each pose."""
     symmetries, limit = stack.symmetries, 0.7 * SAME_POSE * stack.span
 
     def screened(poses: Doubles) -> Floats:
+        """Log odds, after improving the poses in place."""
+        odds = np.full(len(poses), -np.inf, np.float32)
+        chosen = np.flatnonzero(_standing(level, stack, poses, _ROUGH_FOOTING, is_part))
+        aligned = poses[chosen]
         parts = parallel_map(
-            lambda part: screen(level.support, sight, stack, poses[part]), chunks(len(poses), 400)
+            lambda part: screen(level.support, sight, stack, aligned[part]), chunks(len(chosen), 400)
         )
-        return load_network("screen").log_odds(np.concatenate(parts))
+        poses[chosen], odds[chosen] = aligned, load_network("screen").log_odds(np.concatenate(parts))
+        odds[~_standing(level, stack, poses, _FIRM_FOOTING, is_part)] = -np.inf
+        return odds
 
     def best(poses: Doubles, backers: Ints, scores: Floats) -> tuple[Doubles, Ints, Floats]:
         # The rest of its model crowds a part, and the network takes that for a poor fit.
         count = max(np.count_nonzero(scores > _WORTH_TESTING), is_part * (30 + len(level.keys) // 10))
-        order = np.argsort(-scores, kind="stable")[:count]
+        order = np.argsort(-scores, kind="stable")[: min(count, np.isfinite(scores).sum())]
         owners = same_pose_as(symmetries, poses[order], limit, _MOST_TESTED)
         first = np.flatnonzero(owners == np.arange(len(order)))
         totals = np.bincount(owners + 1, backers[order], len(order) + 1)[1:]
@@ -96,15 +112,19 @@ def _shaken(level: Level, sight: Sight, stack: Stack, fits: Fits) -> Fits:
         return fits
     poses = (_SHAKES @ fits.poses[best, None]).reshape(-1, 4, 4)
     refine(level.cloud, stack.surface, stack.radius, level.tolerance, poses)
-    measures, witnesses = verify(level, sight, stack, poses)
-    tries = network.log_odds(pose_features(measures)).reshape(len(best), -1)
-    better = tries.max(axis=1) > odds[best]
-    source, target = (tries.argmax(axis=1) + np.arange(len(best)) * len(_SHAKES))[better], best[better]
-    fits.poses[target], fits.measures[target], fits.witnesses[target] = (
-        poses[source],
-        measures[source],
-        witnesses[source],
-    )
+    origins = np.repeat(best, len(_SHAKES))
+    # Most tries come back to where they were, and need no second test.
+    drift = poses @ np.linalg.inv(fits.poses[origins]) - np.eye(4)
+    fresh = np.linalg.norm(drift * (*[stack.radius / 2] * 3, 1), axis=(1, 2)) > _SAME_TRY
+    if fresh.any():
+        poses, origins = poses[fresh], origins[fresh]
+        measures, witnesses = verify(level, sight, stack, poses)
+        for k, (origin, new_odds) in enumerate(
+            zip(origins, network.log_odds(pose_features(measures)), strict=True)
+        ):
+            if new_odds > odds[origin]:
+                odds[origin], fits.poses[origin] = new_odds, poses[k]
+                fits.measures[origin], fits.witnesses[origin] = measures[k], witnesses[k]
     return fits
 
 

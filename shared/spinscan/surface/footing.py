@@ -1,0 +1,39 @@
+"""Where the ground is known, an object must stand on it: neither afloat nor sunk."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spinscan.geometry.kernel import Doubles, Flags, Floats
+from spinscan.surface.stack import Stack
+
+_MIN_GROUND = 30
+
+
+class Footing(NamedTuple):
+    """The plane `normal . p = offset`, and how far the ground strays from it."""
+
+    normal: Doubles
+    offset: float
+    unevenness: float
+
+
+def fit_footing(ground: Floats) -> Footing | None:
+    if len(ground) < _MIN_GROUND:
+        return None
+    sample = ground[:: 1 + len(ground) // 400].astype(np.float64)
+    a, b, c = np.linalg.lstsq(np.column_stack([sample[:, :2], np.ones(len(sample))]), sample[:, 2])[0]
+    length = float(np.linalg.norm((a, b, 1)))
+    normal = np.array([-a, -b, 1]) / length
+    return Footing(normal, c / length, float(np.abs(sample @ normal - c / length).max()))
+
+
+def stands(footing: Footing, stack: Stack, poses: Doubles, slack: float, may_float: bool) -> Flags:
+    """For scene-to-stack poses, whether the lowest point is within `slack` diameters of the ground."""
+    up = poses[:, :3, :3] @ footing.normal
+    lowest = (
+        (up @ stack.surface.points[:400].T).min(axis=1) - (up * poses[:, :3, 3]).sum(axis=1) - footing.offset
+    )
+    limit = slack * stack.span + footing.unevenness
+    within: Flags = (lowest > -limit) & (may_float | (lowest < limit))
+    return within
