@@ -1,9 +1,10 @@
-"""Fit the three networks behind `confidence`, on simulated scans alone, and write them into the package.
+"""Fit the networks behind `confidence`, on simulated scans alone, and write them into the package.
 
     python benchmarks/fit_confidence.py
 
-`screen` picks the hypotheses that get the full test, `pose` judges each by itself, and `contest`
-judges it beside its rivals. Run this after any change to what they measure, then `calibration.py`.
+`screen` picks the hypotheses that get the full test, `pose` judges each by itself, and a `contest`
+network, for scans with a viewpoint or without, judges it beside its rivals.
+ Run this after any change to what they measure, then `calibration.py`.
 """
 
 import argparse
@@ -17,7 +18,7 @@ from sklearn.neural_network import MLPClassifier
 
 from spinscan.recognition.pipeline import match, prepare_search
 from spinscan.recognition.report import scene_from_model
-from spinscan.surface.competition import Contest, Entry, contest_features, gather_contenders
+from spinscan.surface.competition import Contest, Entry, contest_features, contest_network, gather_contenders
 from spinscan.surface.features import pose_features
 from spinscan.surface.hypotheses import correspond, describe_keys, propose
 from spinscan.surface.network import Network, load_network
@@ -28,7 +29,7 @@ from trials import in_processes, labelled_trials
 EASY_WRONG_KEPT = 0.15
 """Most poses are plainly wrong. A sample of those, weighted up, teaches as much as all."""
 LOOKS_ALIKE = -2.5
-UNLISTED_WEIGHT = 0.5
+UNLISTED_WEIGHTS = {"contest_viewed": 0.2, "contest_merged": 1.0}
 """Unlisted twins are the costliest false matches, and the rarest to come by: so they are also made up."""
 
 
@@ -106,12 +107,13 @@ def fit_pose(scans):
 
 
 def contest_rows(entries, by_entry):
-    """Features, labels and weights: of the contest, and of look-alikes were the true model not listed."""
+    """(Network, features, labels, weights), also of look-alikes were the true model not listed."""
     contest = gather_contenders(entries, load_network("pose"))
     right = np.array(
         [by_entry[entry][fit] for entry, fit in zip(contest.entry, contest.fit, strict=True)], bool
     )
-    yield contest_features(contest), right, np.ones(len(right))
+    name = contest_network(contest)
+    yield name, contest_features(contest), right, np.ones(len(right))
     for entry in np.unique(contest.entry[right]):
         kept = contest.entry != entry
         alike = (contest.rivals[right & ~kept].any(axis=0) & (contest.odds > LOOKS_ALIKE))[kept]
@@ -120,12 +122,15 @@ def contest_rows(entries, by_entry):
             rest = Contest(
                 *(array[kept] for array in contest[:5]), contest.claims[pairs], contest.rivals[pairs]
             )
-            yield contest_features(rest)[alike], right[kept][alike], np.full(alike.sum(), UNLISTED_WEIGHT)
+            weights = np.full(alike.sum(), UNLISTED_WEIGHTS[name])
+            yield name, contest_features(rest)[alike], right[kept][alike], weights
 
 
 def fit_contest(scans):
     rows = [row for scan in scans for row in contest_rows(*scan)]
-    fit("contest", *map(np.concatenate, zip(*rows, strict=True)), (64, 24), epochs=8, members=6)
+    for name in UNLISTED_WEIGHTS:
+        columns = zip(*(row[1:] for row in rows if row[0] == name), strict=True)
+        fit(name, *map(np.concatenate, columns), (96, 32), epochs=14, members=4)
 
 
 def scans_of(seeds):

@@ -24,6 +24,10 @@ Identify = Callable[[Iterator[PointCloud], Sequence[str], Callable[[int], None]]
 """Searches each region for the named models, says how many are done as it goes, and keeps their order."""
 
 _TILE_POINTS = 1_500_000
+_ASSUMED = (
+    "Searched as a survey with z up, for objects that stand upright on the ground, modelled with z or y up. "
+    "For anything else, use `recognize`."
+)
 _READING = 0.15
 _CUEING = 0.2
 """Shares of the work, for progress."""
@@ -103,9 +107,7 @@ def detect(
         notes.append(
             f"In {sparse} of {len(results)} regions the points were too sparse for some of the models."
         )
-    notes.append(
-        "Searched as a survey, for objects that stand on the ground, with z up. Else use `recognize`."
-    )
+    notes.append(_ASSUMED)
     matches, candidates = gather(results, owned)
     notes = [*survey.notes, *notes]
     return SearchResult(

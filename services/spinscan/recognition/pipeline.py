@@ -14,7 +14,7 @@ from spinscan.recognition.report import describe_evidence, describe_match
 from spinscan.recognition.scene import prepare, prepare_levels
 from spinscan.schemas.search import DEFAULT_MIN_CONFIDENCE, SearchResult
 from spinscan.schemas.units import Unit
-from spinscan.surface.competition import Entry, contest_features, gather_contenders, settle
+from spinscan.surface.competition import Entry, contest_features, contest_network, gather_contenders, settle
 from spinscan.surface.level import Level
 from spinscan.surface.library import LibraryModel
 from spinscan.surface.network import load_network
@@ -91,7 +91,7 @@ def judge(search: Search, entries: list[Entry], min_confidence: float) -> Search
     if not entries:
         return result
     contest = gather_contenders(entries, load_network("pose"))
-    odds = load_network("contest").log_odds(contest_features(contest))
+    odds = load_network(contest_network(contest)).log_odds(contest_features(contest))
     confidences, won = settle(contest, odds)
     worth_telling = np.count_nonzero(confidences >= min(min_confidence, MIN_CANDIDATE_CONFIDENCE))
     chosen = np.argsort(-confidences, kind="stable")[:worth_telling].tolist()

@@ -19,6 +19,7 @@ from spinscan.surface.verification import named
 _LONG_SHOT = -5.0
 """Log odds below which a pose is no contender, and so also the odds of "no rival"."""
 _MOST_CONTENDERS = 4000
+_MOST_MISFITS = 0.6
 _SHARED = 0.35
 """Two poses exclude each other if one explains this share of the other's points."""
 
@@ -71,7 +72,9 @@ def gather_contenders(entries: Sequence[Entry], network: Network) -> Contest:
     """Judge every fit by itself, keep the plausible and distinct ones, and see which share points."""
     measures = np.concatenate([entry.fits.measures for entry in entries])
     features = pose_features(measures)
-    odds = network.log_odds(features)
+    m = named(measures)
+    # Networks guess wildly far from what they were fitted on, as when a bush half fills a model.
+    odds = np.where(m["loose"] + m["inside"] > _MOST_MISFITS * m["on"], -np.inf, network.log_odds(features))
     bar = max(_LONG_SHOT, np.sort(odds)[-_MOST_CONTENDERS]) if len(odds) > _MOST_CONTENDERS else _LONG_SHOT
     starts = np.cumsum([0, *(len(entry.fits.poses) for entry in entries)])
     chosen = []
@@ -90,13 +93,18 @@ def gather_contenders(entries: Sequence[Entry], network: Network) -> Contest:
         [e.fits.witnesses[c] * np.float32(e.step) for e, c in zip(entries, chosen, strict=True)]
     )
     claims = np.zeros((len(rows), len(rows)), np.float32)
-    tolerances = named(measures[rows])["tolerance"]
+    tolerances = m["tolerance"][rows]
     for index in np.unique(owner):
         (_, stack, step, fits, *_), first = entries[index], int(np.searchsorted(owner, index))
         sizes = step, stack.radius, float(tolerances[first])
         _claims(stack.surface, sizes, fits.poses[chosen[index]], witnesses, claims[first:])
     rivals = (np.maximum(claims, claims.T) > _SHARED) & ~np.eye(len(rows), dtype=bool)
     return Contest(owner, fit, measures[rows], features[rows], odds[rows], claims, rivals)
+
+
+def contest_network(contest: Contest) -> str:
+    """Free space means less with no viewpoint, so merged scans have a calibration of their own."""
+    return "contest_viewed" if named(contest.measures)["has_viewpoint"].any() else "contest_merged"
 
 
 def contest_features(contest: Contest) -> Floats:

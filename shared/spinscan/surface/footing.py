@@ -1,4 +1,4 @@
-"""Where the ground is known, an object must stand on it: neither afloat nor sunk."""
+"""Where the ground is known, an object must stand on it: upright, and neither afloat nor sunk."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from spinscan.geometry.kernel import Doubles, Flags, Floats
 from spinscan.surface.stack import Stack
 
 _MIN_GROUND = 30
+_UPRIGHT = np.cos(np.radians(30))
 
 
 class Footing(NamedTuple):
@@ -28,12 +29,15 @@ def fit_footing(ground: Floats) -> Footing | None:
     return Footing(normal, c / length, float(np.abs(sample @ normal - c / length).max()))
 
 
-def stands(footing: Footing, stack: Stack, poses: Doubles, slack: float, may_float: bool) -> Flags:
-    """For scene-to-stack poses, whether the lowest point is within `slack` diameters of the ground."""
+def stands(footing: Footing, stack: Stack, poses: Doubles, slack: float, is_part: bool) -> Flags:
+    """For scene-to-stack poses, whether the model is upright, with its lowest point within `slack`
+    diameters of the ground. A part of an articulated model need only not be sunk."""
     up = poses[:, :3, :3] @ footing.normal
     lowest = (
         (up @ stack.surface.points[:400].T).min(axis=1) - (up * poses[:, :3, 3]).sum(axis=1) - footing.offset
     )
     limit = slack * stack.span + footing.unevenness
-    within: Flags = (lowest > -limit) & (may_float | (lowest < limit))
+    # Files have z or y up. On its side or its roof, a lorry passes for a shed.
+    upright = (up @ stack.frame.to_stack[:3, 1:3]).max(axis=1) > _UPRIGHT
+    within: Flags = (lowest > -limit) & (is_part | (upright & (lowest < limit)))
     return within

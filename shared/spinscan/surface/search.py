@@ -46,7 +46,7 @@ class Fits(NamedTuple):
 def _standing(level: Level, stack: Stack, poses: Doubles, slack: float, is_part: bool) -> Flags:
     if level.footing is None:
         return np.ones(len(poses), bool)
-    return stands(level.footing, stack, poses, slack, may_float=is_part)
+    return stands(level.footing, stack, poses, slack, is_part)
 
 
 def _shortlist(level: Level, sight: Sight, stack: Stack, hypotheses: Hypotheses, is_part: bool) -> Hypotheses:

@@ -114,7 +114,13 @@ def _tally_cores(kinds: Ints, front: Ints, patch_of: Ints, tally: Floats) -> Non
 
 @kernel
 def tally_view(
-    sight: Sight, surface: Surface, patch_of: Ints, radius: float, pose: Doubles, tally: Floats
+    sight: Sight,
+    surface: Surface,
+    patch_of: Ints,
+    radius: float,
+    pose: Doubles,
+    widest_opening: float,
+    tally: Floats,
 ) -> None:
     """Draw the model from the sensor, and add each pixel's verdict to `tally[channel, patch]`."""
     side = 2 * int(1.15 * radius / _PIXEL) + 8
@@ -167,7 +173,7 @@ def tally_view(
                 tally[_outline(sight, surface, pose, p, unit(outward)), patch] += 1
     _tally_cores(kinds, front, patch_of, tally)
     # Models are often closed where the object has a mouth or a window. A small one proves nothing.
-    if openings.sum() < _WIDEST_OPENING * tally[SEEN].sum():
+    if openings.sum() < widest_opening * tally[SEEN].sum():
         for patch in range(len(openings)):
             tally[THROUGH, patch] -= openings[patch]
 
@@ -177,4 +183,4 @@ def tally_sight(
     sight: Sight, surface: Surface, patch_of: Ints, radius: float, poses: Doubles, tallies: Floats
 ) -> None:
     for k in range(len(poses)):
-        tally_view(sight, surface, patch_of, radius, poses[k], tallies[k])
+        tally_view(sight, surface, patch_of, radius, poses[k], _WIDEST_OPENING, tallies[k])

@@ -83,6 +83,10 @@ def verify(level: Level, view: sight.Sight, stack: Stack, poses: Doubles) -> Ver
         sensors = poses[:, :3, :3] @ (sensor_of(view.image) / level.step) + poses[:, :3, 3]
         pixels = view.image.pixel * np.linalg.norm(sensors, axis=1)
     else:
+        if level.footing is not None:
+            # A survey saw everything from above, so a part with returns beneath it is not there.
+            sides = poses[:, :3, :3] @ level.footing.normal + 0.3 * sides
+            sides /= np.linalg.norm(sides, axis=1, keepdims=True)
         fine_density = coverage[-1].astype(np.float64) * len(level.fine) / len(level.segments)
         pixels = np.clip(1.4 / np.sqrt(fine_density), 0.65, 3)
         tally_virtual_sight(

@@ -50,4 +50,4 @@ def tally_virtual_sight(
         mapped = np.empty((3, count), np.float32)
         map_all(frame, near[:count], mapped)
         splat(mapped, image)
-        tally_view(Sight(image, 1.0, tolerance), surface, patch_of, radius, same, tallies[k])
+        tally_view(Sight(image, 1.0, tolerance), surface, patch_of, radius, same, 0.0, tallies[k])
