@@ -75,5 +75,52 @@ class DepthImage:
     pixels: NDArray[np.uint16]
 
 
+@dataclass(frozen=True)
+class Volume:
+    """Densities as the file scales them, indexed [k, j, i]; NaN where nothing was scanned.
+
+    `T_world_voxel` (4, 4) takes (i, j, k, 1) to LPS millimetres. It may shear or mirror.
+    """
+
+    values: NDArray[np.float32]
+    T_world_voxel: NDArray[np.float64]
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Image:
+    """(rows, columns) or (rows, columns, 3) in RGB, in the file's own number type."""
+
+    pixels: NDArray[np.uint8 | np.uint16 | np.float32]
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A camera in OpenCV's convention: `K` (3, 3), `distortion` k1 k2 p1 p2 k3 k4 k5 k6, `T_camera_scene`.
+
+    `size` is the (columns, rows) that it was calibrated at, if that is known.
+    """
+
+    K: NDArray[np.float64]
+    distortion: NDArray[np.float64] = field(default_factory=lambda: np.zeros(8))
+    T_camera_scene: NDArray[np.float64] = field(default_factory=lambda: np.eye(4))
+    size: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
+class Dem:
+    """Heights in metres (rows, columns), NaN where there are none.
+
+    `T_map_pixel` (3, 3) takes a pixel's centre (column, row, 1) to east and north, in the unit of `crs`.
+    """
+
+    heights: NDArray[np.float32]
+    T_map_pixel: NDArray[np.float64]
+    metres_per_unit: float = 1.0
+    crs: str | None = None
+    notes: tuple[str, ...] = ()
+
+
 Content = PointCloud | Mesh | DepthImage
 Model = PointCloud | Mesh | Articulated

@@ -1,0 +1,1 @@
+"""The coregistration worker: range with images, colour classifiers, and horizons."""
