@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from spinscan.schemas.fields import Vector
 from spinscan.schemas.names import FileId
-from spinscan.schemas.requests import Vector
 from spinscan.schemas.units import Unit
 
 

@@ -2,13 +2,14 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import Field, PositiveFloat
 
+from spinscan.schemas.camera import Camera, Intrinsics
+from spinscan.schemas.fields import Box, Strict, Vector
 from spinscan.schemas.names import FileId, Name
 from spinscan.schemas.search import DEFAULT_MIN_CONFIDENCE
 from spinscan.schemas.units import Unit
 
-Vector = tuple[float, float, float]
 Units = Annotated[Unit | None, Field(description="The unit of the file's coordinates.", examples=["m"])]
 DepthScale = Annotated[
     float | None, Field(gt=0, description="For a depth image: `units` per pixel value.", examples=[0.001])
@@ -22,28 +23,17 @@ ModelNames = Annotated[
         min_length=1, description="Look only for these. Default: the whole library.", examples=[["bracket"]]
     ),
 ]
-
-
-class Strict(BaseModel):
-    """A misspelt field is an error, not a default."""
-
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-
-class Camera(Strict):
-    K: tuple[Vector, Vector, Vector] = Field(
-        description="Intrinsics, as rows, in OpenCV's convention.",
-        examples=[[[525.0, 0.0, 319.5], [0.0, 525.0, 239.5], [0.0, 0.0, 1.0]]],
-    )
-
-    @field_validator("K")
-    @classmethod
-    def _check_layout(cls, K: tuple[Vector, Vector, Vector]) -> tuple[Vector, Vector, Vector]:
-        if K[0][0] <= 0 or K[1][1] <= 0 or K[1][0] != 0 or K[2] != (0, 0, 1):
-            raise ValueError(
-                "K must be [[fx, 0, cx], [0, fy, cy], [0, 0, 1]] with fx, fy > 0. Is it transposed?"
-            )
-        return K
+Spacing = Annotated[
+    tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None,
+    Field(
+        description="For a volume whose file has none: millimetres between columns, rows and slices.",
+        examples=[None],
+    ),
+]
+Series = Annotated[
+    str | None,
+    Field(max_length=256, description="Which DICOM series, if a zip holds several.", examples=[None]),
+]
 
 
 class SceneOptions(Strict):
@@ -53,9 +43,11 @@ class SceneOptions(Strict):
     viewpoint: Vector | None = Field(default=None, description="Where the sensor stood, in the file's frame.")
     camera: Camera | None = Field(default=None, description="For a depth image.")
     depth_scale: DepthScale = None
+    spacing: Spacing = None
+    series: Series = None
 
     @property
-    def K(self) -> tuple[Vector, Vector, Vector] | None:
+    def K(self) -> Intrinsics | None:
         return self.camera.K if self.camera else None
 
 
@@ -63,9 +55,27 @@ class Scene(SceneOptions):
     file: FileId
 
 
-class ModelSource(Strict):
-    file: FileId
+class ModelOptions(Strict):
+    """How to read a model."""
+
     units: Units = None
+    spacing: Spacing = None
+    series: Series = None
+    crop: Box | None = Field(
+        default=None,
+        description="For a volume: keep only this box, [least, greatest], in its LPS millimetres.",
+        examples=[None],
+    )
+    density: float | None = Field(
+        default=None,
+        gt=-1000,
+        description="Makes a closed mesh a CT reference: what fills it, in Hounsfield units (air is -1000).",
+        examples=[None],
+    )
+
+
+class ModelSource(ModelOptions):
+    file: FileId
 
 
 class RegisterRequest(ModelSource):

@@ -6,16 +6,16 @@ from typing import Annotated
 
 from pydantic import Field, ValidationInfo, field_validator
 
+from spinscan.schemas.camera import Camera
+from spinscan.schemas.fields import Strict
 from spinscan.schemas.names import FileName
 from spinscan.schemas.requests import (
-    Camera,
     DepthScale,
     MinConfidence,
     ModelNames,
     RecognizeRequest,
     Scene,
     SceneOptions,
-    Strict,
     Units,
 )
 from spinscan.schemas.search import DEFAULT_MIN_CONFIDENCE
