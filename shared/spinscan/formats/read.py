@@ -17,6 +17,7 @@ from spinscan.formats.pcd import read_pcd
 from spinscan.formats.ply import read_ply
 from spinscan.formats.stl import read_stl
 from spinscan.formats.types import Content, DepthImage, Mesh, Model, PointCloud
+from spinscan.schemas.layout import CloudLayout
 from spinscan.schemas.problems import InputError
 from spinscan.schemas.units import Unit
 
@@ -47,7 +48,7 @@ def reader_for(name: str) -> Callable[[bytes], Content]:
     return READERS[suffix]
 
 
-def load(path: str | PathLike[str], *, name: str | None = None) -> Content:
+def load(path: str | PathLike[str], *, name: str | None = None, layout: CloudLayout | None = None) -> Content:
     """What the file holds, less anything non-finite. `name` stands in for the path's own."""
     name = name or Path(path).name
     reader = reader_for(name)
@@ -87,9 +88,10 @@ def read_file(
     units: Unit | None = None,
     K: ArrayLike | None = None,
     depth_scale: float | None = None,
+    layout: CloudLayout | None = None,
 ) -> PointCloud | Mesh:
     """Read a scan or a model. A depth image needs `K` (3 x 3) and `depth_scale` (`units` per pixel value)."""
-    surface = to_surface(load(path, name=name), units=units, K=K, depth_scale=depth_scale)
+    surface = to_surface(load(path, name=name, layout=layout), units=units, K=K, depth_scale=depth_scale)
     if not len(surface.triangles if isinstance(surface, Mesh) else surface.points):
         with named(name or Path(path).name):
             raise empty()

@@ -14,6 +14,7 @@ from spinscan.formats.errors import empty, named
 from spinscan.formats.las import LasFile, read_las
 from spinscan.formats.read import load, reader_for
 from spinscan.formats.types import Content, PointCloud
+from spinscan.schemas.layout import CloudLayout
 from spinscan.schemas.problems import InputError
 from spinscan.schemas.units import Unit
 
@@ -83,11 +84,17 @@ def survey_of_content(content: Content, units: Unit | None) -> Survey:
     return survey_of(replace(drop_zero_pile(content), units=units or content.units))
 
 
-def open_survey(path: str | PathLike[str], *, name: str | None = None, units: Unit | None = None) -> Survey:
+def open_survey(
+    path: str | PathLike[str],
+    *,
+    name: str | None = None,
+    units: Unit | None = None,
+    layout: CloudLayout | None = None,
+) -> Survey:
     """LAS and LAZ are streamed; any other cloud is loaded whole. `name` stands in for the path's own."""
     name = name or Path(path).name
     if reader_for(name) is read_las:
         return _LasSurvey(Path(path), name, units)
-    content = load(path, name=name)
+    content = load(path, name=name, layout=layout)
     with named(name):
         return survey_of_content(content, units)
