@@ -1,22 +1,23 @@
 """Fit the networks behind `confidence`, on simulated scans alone, and write them into the package.
 
-    python benchmarks/fit_confidence.py
+    python benchmarks/fit_confidence.py [NETWORK ...]
 
 `screen` picks the hypotheses that get the full test, `pose` judges each by itself, and a `contest`
 network, for scans with a viewpoint or without, judges it beside its rivals.
- Run this after any change to what they measure, then `calibration.py`.
+Run this after any change to what they measure, then `calibration.py`.
 """
 
 import argparse
 import warnings
 from dataclasses import replace
+from functools import partial
 from importlib.resources import files
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
-from spinscan.recognition.pipeline import match, prepare_search
+from spinscan.recognition.pipeline import match, prepare_region, prepare_search
 from spinscan.recognition.report import scene_from_model
 from spinscan.surface.competition import Contest, Entry, contest_features, contest_network, gather_contenders
 from spinscan.surface.features import pose_features
@@ -76,11 +77,11 @@ def screened_hypotheses(seed):
     return [np.concatenate(column) for column in zip(*rows, strict=True)]
 
 
-def tested_poses(seed):
+def tested_poses(seed, merged=False):
     """For each scan: its entries, stripped of what only matching needs, and which fits are right."""
     scans, stripped = [], {}
-    for trial in labelled_trials(seed, scans=20):
-        search = prepare_search(trial.scene, trial.models)
+    for trial in labelled_trials(seed, scans=20, merged=merged):
+        search = (prepare_search if trial.scene.ground is None else prepare_region)(trial.scene, trial.models)
         entries, right = [], []
         for name, stack, step, fits, *_ in match(search):
             light = stripped.setdefault(name, replace(stack, turns=stack.frame, keys=stack.frame))
@@ -98,7 +99,8 @@ def fit_screen(seeds):
     fit("screen", features[kept], right[kept], weights[kept], (24, 12), epochs=15, members=1)
 
 
-def fit_pose(scans):
+def fit_pose(seeds):
+    scans = [scan for scans in in_processes(tested_poses, seeds) for scan in scans]
     features = pose_features(
         np.concatenate([entry.fits.measures for entries, _ in scans for entry in entries])
     )
@@ -126,30 +128,33 @@ def contest_rows(entries, by_entry):
             yield name, contest_features(rest)[alike], right[kept][alike], weights
 
 
-def fit_contest(scans):
-    rows = [row for scan in scans for row in contest_rows(*scan)]
-    for name in UNLISTED_WEIGHTS:
-        columns = zip(*(row[1:] for row in rows if row[0] == name), strict=True)
-        fit(name, *map(np.concatenate, columns), (96, 32), epochs=14, members=4)
+def contests_of(seed, name):
+    scans = tested_poses(seed, merged=name == "contest_merged")
+    return [row[1:] for scan in scans for row in contest_rows(*scan) if row[0] == name]
 
 
-def scans_of(seeds):
-    return [scan for scans in in_processes(tested_poses, seeds) for scan in scans]
+def fit_contest(name, seeds):
+    rows = [row for rows in in_processes(partial(contests_of, name=name), seeds) for row in rows]
+    fit(name, *map(np.concatenate, zip(*rows, strict=True)), (96, 32), epochs=14, members=4)
 
 
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument(
-        "--libraries", type=int, default=560, help="random libraries of 2 to 8 models, 20 scans each"
-    )
-    count = parser.parse_args().libraries
-    fit_screen(range(50_000, 50_000 + max(count // 5, 10)))
-    scans = scans_of(range(count))
-    fit_pose(scans)
-    # The search consults `pose`, so `contest` also needs scans that were searched with the new one.
-    fit_contest(scans + scans_of(range(10_000, 10_000 + count * 9 // 20)))
+    parser.add_argument("networks", nargs="*", help="which to fit; by default all, each on those before it")
+    parser.add_argument("--scale", type=float, default=1, help="a factor on the number of libraries")
+    args = parser.parse_args()
+    # Each library has 2 to 8 models, and is scanned 8 or 20 times.
+    plan = {
+        "screen": (fit_screen, 50_000, 112),
+        "pose": (fit_pose, 0, 560),
+        "contest_viewed": (partial(fit_contest, "contest_viewed"), 10_000, 810),
+        "contest_merged": (partial(fit_contest, "contest_merged"), 20_000, 300),
+    }
+    for name in args.networks or plan:
+        fit_network, first_seed, libraries = plan[name]
+        fit_network(range(first_seed, first_seed + round(args.scale * libraries)))
 
 
 if __name__ == "__main__":

@@ -35,10 +35,10 @@ class Trial(NamedTuple):
         return bool(self.errors(match.model, np.array([match.T_scene_model]))[0] < SAME_POSE)
 
 
-def labelled_trials(seed, scans):
+def labelled_trials(seed, scans, merged=False):
     """Scans of one random library."""
     rng = np.random.default_rng(seed)
-    library = random_library(rng, rng.integers(2, 9))
+    library = random_library(rng, rng.integers(2, 9), 0.5 if merged else 0.25)
     stacks = {name: build_stack(model) for name, model in library.models.items()}
     judges = {
         name: stacks[name] if isinstance(library.models[name], Mesh) else build_stack(shape)
@@ -46,11 +46,10 @@ def labelled_trials(seed, scans):
     }
     models = [LibraryModel(name, stack, "m") for name, stack in stacks.items()]
     for _ in range(scans):
-        scene, truths = random_scan(rng, library)
+        scene, truths = random_scan(rng, library, merged)
         if len(scene.points) > 200:
-            yield Trial(
-                PointCloud(scene.points, viewpoint=scene.viewpoint, units="m"), models, truths, judges
-            )
+            cloud = PointCloud(scene.points, viewpoint=scene.viewpoint, units="m", ground=scene.ground)
+            yield Trial(cloud, models, truths, judges)
 
 
 def _one_thread():

@@ -53,7 +53,7 @@ def prepare_search(scene: PointCloud, models: Sequence[LibraryModel]) -> Search:
     )
 
 
-def _prepare_region(region: PointCloud, models: Sequence[LibraryModel]) -> Search:
+def prepare_region(region: PointCloud, models: Sequence[LibraryModel]) -> Search:
     """A region's units are settled, it was seen from above, and its ground is known."""
     notes: list[str] = []
     points, origin = centre(region)
@@ -130,7 +130,7 @@ def identify(
     """`recognize`, for each of the regions that detection cut from a survey."""
 
     def search_region(region: PointCloud) -> SearchResult:
-        search = _prepare_region(region, models)
+        search = prepare_region(region, models)
         return judge(search, match(search), min_confidence)
 
     with single_threaded_blas():

@@ -10,7 +10,7 @@ from spinscan.formats.types import Mesh, PointCloud
 from spinscan.geometry.cells import voxel_means
 from spinscan.geometry.meshes import merge, scaled
 from spinscan.geometry.sampling import cloud_from_mesh
-from spinscan.geometry.transforms import rigid
+from spinscan.geometry.transforms import apply, random_rotations, rigid, rotation_about
 from spinscan.simulate.random_objects import plain, random_parts, shed, turned, twin_of, warped, wheeled
 from spinscan.simulate.scenes import Truth, World, any_side_up, upright
 from spinscan.simulate.sensor import RangeSensor, camera_at, direction, random_sensor
@@ -43,9 +43,9 @@ def _reference(rng: Generator, shape: Mesh) -> Mesh | PointCloud:
     return cloud if rng.random() < 0.5 else replace(cloud, viewpoint=None)
 
 
-def random_library(rng: Generator, count: int = 8) -> Library:
+def random_library(rng: Generator, count: int = 8, outdoor_share: float = 0.25) -> Library:
     """Models about one unit across, some of them near twins of each other."""
-    outdoors, shapes, impostors = rng.random() < 0.25, dict[str, Mesh](), {}
+    outdoors, shapes, impostors = rng.random() < outdoor_share, dict[str, Mesh](), {}
     while len(shapes) < count:
         parts = random_parts(rng, wheeled if outdoors and rng.random() < 0.8 else None)
         size = np.exp(rng.uniform(-0.4, 0.3))
@@ -67,18 +67,48 @@ def _as_built(rng: Generator, shape: Mesh, error: float) -> Mesh:
     return scaled(bent, 1 + 0.015 * error * rng.normal())
 
 
+def _object(rng: Generator, library: Library, name: str, error: float) -> tuple[Mesh, str | None]:
+    """The named object, or its unlisted twin."""
+    if name in library.impostors and rng.random() < _UNLISTED_TWIN[library.outdoors]:
+        return library.impostors[name], None
+    return _as_built(rng, library.shapes[name], error), name
+
+
+def _park(rng: Generator, things: list[tuple[Mesh, str | None]]) -> World:
+    """In rows, as in a car park."""
+    pitch = np.max([np.ptp(mesh.vertices, axis=0)[:2] for mesh, _ in things], axis=0)
+    pitch += rng.uniform(0.02, 0.25, 2)
+    rows = max(round(np.sqrt(len(things) * pitch[1] / pitch[0])), 1)
+    bays = np.array([np.divmod(bay, rows)[::-1] for bay in rng.permutation(len(things))]) * pitch
+    world, heading = World(float((np.ptp(bays, axis=0) + pitch).max())), rigid(upright(rng))
+    for (mesh, name), bay in zip(things, bays - bays.mean(axis=0), strict=True):
+        low, high = mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)
+        turn = rotation_about((0, 0, 1), rng.choice([0, np.pi]) + rng.normal(0, 0.03))
+        to_origin = rigid(shift=(*-(low + high)[:2] / 2, -low[2]))
+        world.add(mesh, heading @ rigid(turn, (*bay, 0)) @ to_origin, name)
+    return world
+
+
+def _scatter(rng: Generator, things: list[tuple[Mesh, str | None]], outdoors: bool, heap: bool) -> World:
+    world = World(np.sqrt(len(things)) * (rng.uniform(0.45, 0.7) if heap else rng.uniform(0.7, 1.4)) + 0.5)
+    for _ in range(rng.choice([0, 0, 3, 8])):  # boards, books and kerbs to stand on or against
+        slab = box((0, 0, 0), (*rng.uniform(0.5, 2, 2), rng.uniform(0.01, 0.1)))
+        world.drop(rng, slab, upright(rng), tries=2)
+    for index in rng.permutation(len(things)):
+        mesh, name = things[index]
+        rotation = upright(rng) if outdoors else any_side_up(rng)
+        tries, sink = 12 if outdoors else int(rng.integers(2, 9)), rng.choice([0, 0, 0, 0.03, 0.1])
+        world.drop(rng, mesh, rotation, name, spread=0.75, tries=tries, sink=sink * (not outdoors))
+    return world
+
+
 def _populate(rng: Generator, library: Library) -> World:
     heap = not library.outdoors and rng.random() < 0.2
     names = rng.choice(list(library.shapes), rng.integers(0, 6)).tolist()
     if heap:
         names = rng.choice(names[: rng.integers(1, 3)] or list(library.shapes), rng.integers(4, 11)).tolist()
     error = rng.choice([0, 0.2, 0.4] if library.outdoors else [0, 0.3, 0.6, 1])
-    things: list[tuple[Mesh, str | None]] = [
-        (library.impostors[name], None)
-        if name in library.impostors and rng.random() < _UNLISTED_TWIN[library.outdoors]
-        else (_as_built(rng, library.shapes[name], error), name)
-        for name in names
-    ]
+    things = [_object(rng, library, name, error) for name in names]
     for _ in range(
         rng.integers(0, 3) if heap else rng.integers(0 if things else 1, 5 if library.outdoors else 11)
     ):
@@ -87,15 +117,8 @@ def _populate(rng: Generator, library: Library) -> World:
         else:
             family, size = [plain, plain, turned, None, None][rng.integers(5)], np.exp(rng.uniform(-0.9, 0.6))
         things.append((scaled(merge(random_parts(rng, family)), size), None))
-    world = World(np.sqrt(len(things)) * (rng.uniform(0.45, 0.7) if heap else rng.uniform(0.7, 1.4)) + 0.5)
-    for _ in range(rng.choice([0, 0, 3, 8])):  # boards, books and kerbs to stand on or against
-        slab = box((0, 0, 0), (*rng.uniform(0.5, 2, 2), rng.uniform(0.01, 0.1)))
-        world.drop(rng, slab, upright(rng), tries=2)
-    for index in rng.permutation(len(things)):
-        mesh, name = things[index]
-        rotation = upright(rng) if library.outdoors else any_side_up(rng)
-        tries, sink = 12 if library.outdoors else int(rng.integers(2, 9)), rng.choice([0, 0, 0, 0.03, 0.1])
-        world.drop(rng, mesh, rotation, name, spread=0.75, tries=tries, sink=sink * (not library.outdoors))
+    parked = library.outdoors and rng.random() < 0.3
+    world = _park(rng, things) if parked else _scatter(rng, things, library.outdoors, heap)
     if library.outdoors or rng.random() < 0.8:
         world.add_ground(rng, bumps=rng.choice([0, 0, 0.01, 0.03]), size=rng.uniform(1.1, 2.2))
     for side in range(4):
@@ -110,12 +133,36 @@ def _populate(rng: Generator, library: Library) -> World:
     return world
 
 
-def random_scan(rng: Generator, library: Library) -> tuple[PointCloud, list[Truth]]:
-    """A table, a bin or a yard, in one view or several merged, by any sensor at any usable density."""
+def _scan_all_round(rng: Generator, library: Library) -> tuple[PointCloud, list[Truth]]:
+    """One object by itself, as a turntable scans it or as a mesh is sampled."""
+    names = list(library.impostors) if library.impostors and rng.random() < 0.1 else None
+    chosen = rng.choice(names or list(library.shapes))
+    mesh, name = (library.impostors[chosen], None) if names else (library.shapes[chosen], str(chosen))
+    mesh, turn = _as_built(rng, mesh, rng.choice([0, 0, 0.3, 0.6])), rigid(random_rotations(rng, 1)[0])
+    pose = (turn if rng.random() < 0.5 else np.eye(4)) @ rigid(shift=-mesh.vertices.mean(axis=0))
+    if rng.random() < 0.5:
+        points = apply(pose, cloud_from_mesh(mesh, int(rng.uniform(3000, 40_000))).points)
+        points = points + rng.normal(0, rng.choice([0, 0, 0.001, 0.004]), points.shape)
+        return PointCloud(points), [Truth(name, pose, len(points))] if name else []
+    world, columns = World(2.0), int(rng.uniform(50, 130))
+    world.add(mesh, pose, name)
+    places = [direction(137.5 * view, rng.uniform(-60, 75)) for view in range(rng.integers(4, 10))]
+    cameras = [camera_at(4 * place, (0, 0, 0), 1.8, (columns, columns)) for place in places]
+    return world.scan(rng, RangeSensor(rng.uniform(0, 0.5), grazing=rng.uniform(70, 89)), cameras)
+
+
+def random_scan(rng: Generator, library: Library, merged: bool = False) -> tuple[PointCloud, list[Truth]]:
+    """A table, a bin or a yard, in one view or several merged, by any sensor at any usable density.
+
+    With `merged`, the scan never has a viewpoint.
+    """
+    if rng.random() < (0.12 if merged else 0.03):
+        return _scan_all_round(rng, library)
     world, sensor = _populate(rng, library), random_sensor(rng)
-    if library.outdoors and rng.random() < 0.7:
+    if rng.random() < (0.7 if library.outdoors else 0.3 * merged):
         sensor = RangeSensor(noise=rng.uniform(0.05, 0.5), strays=rng.uniform(0, 0.003))
-    views = int(rng.integers(2, 7)) if rng.random() < (0.6 if library.outdoors else 0.2) else 1
+    several = 0.85 if merged else 0.6 if library.outdoors else 0.2
+    views = int(rng.integers(2, 7)) if rng.random() < several else 1
     per_unit = (
         np.exp(rng.uniform(np.log(18), np.log(70))) if library.outdoors else rng.triangular(25, 70, 140)
     )
@@ -147,4 +194,6 @@ def random_scan(rng: Generator, library: Library) -> tuple[PointCloud, list[Trut
     if rng.random() < 0.1 and len(cloud.points):
         thinned = voxel_means(cloud.points.astype(np.float32), rng.uniform(0.015, 0.04))
         cloud = replace(cloud, points=thinned.astype(np.float64))
-    return (replace(cloud, viewpoint=None) if rng.random() < 0.12 else cloud), truths
+    if merged and library.outdoors and height > 50:  # a survey, whose ground is known
+        cloud = replace(cloud, ground=cloud.points[:, 2] < 0.035)
+    return (replace(cloud, viewpoint=None) if merged or rng.random() < 0.12 else cloud), truths
