@@ -1,7 +1,9 @@
 """Small files of each format, written without spinscan's own code."""
 
 import io
+import os
 import struct
+import zipfile
 
 import lzf
 import numpy as np
@@ -11,6 +13,7 @@ TETRAHEDRON = (
     np.array([[0.5, 0, 0], [2, 0, 0], [0, 3, 0], [0, 0, 4]]),
     [[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]],
 )
+FUZZ_ROUNDS = int(os.environ.get("SPINSCAN_FUZZ_ROUNDS", 60))
 PLY_ENCODINGS = ["ascii", "binary_little_endian", "binary_big_endian"]
 PCD_ENCODINGS = ["ascii", "binary", "binary_compressed"]
 
@@ -69,7 +72,34 @@ def obj(points, faces):
     return (text_rows(points, "v ") + text_rows((np.add(face, 1) for face in faces), "f ")).encode()
 
 
-def png(pixels):
+def written(write):
     stream = io.BytesIO()
-    Image.fromarray(pixels).save(stream, "PNG")
+    write(stream)
     return stream.getvalue()
+
+
+def png(pixels):
+    return written(lambda out: Image.fromarray(pixels).save(out, "PNG"))
+
+
+def npy(array):
+    return written(lambda out: np.save(out, array))
+
+
+def zipped(files):
+    """`files` maps paths to contents, or lists contents that need no particular names."""
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        for path, data in files.items() if isinstance(files, dict) else enumerate(files):
+            archive.writestr(zipfile.ZipInfo(str(path)), data, zipfile.ZIP_DEFLATED)
+    return stream.getvalue()
+
+
+def damaged(data, rng):
+    """With up to three bytes replaced, removed or added to, mostly in the header."""
+    patches = [b"", b"0", b"-", b"-1", b"9" * 12, b"nan", b"1e999", b" ", b"\n", b",", b'"', b"\0", b"\xff"]
+    data = bytearray(data)
+    for _ in range(rng.integers(1, 4)):
+        place = int(len(data) * rng.random() ** 2)
+        data[place : place + 1] = rng.bytes(1) if rng.random() < 0.5 else patches[rng.integers(len(patches))]
+    return bytes(data)

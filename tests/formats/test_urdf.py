@@ -7,9 +7,9 @@ import pytest
 import trimesh
 
 import sample_files as samples
-from spinscan.formats import archive
 from spinscan.formats.read import read_model
 from spinscan.formats.write import urdf_zip_bytes
+from spinscan.schemas.limits import FILE_LIMITS
 from spinscan.schemas.problems import InputError
 
 URDF = """<?xml version="1.0"?>
@@ -122,8 +122,8 @@ def test_nothing_outside_the_zip_is_opened(load, tmp_path):
 
 
 def test_the_unpacked_size_is_limited(load, monkeypatch):
-    monkeypatch.setattr(archive, "MAX_UNPACKED_BYTES", len(URDF) + 100)
-    with pytest.raises(InputError, match="unpacks to over"):
+    monkeypatch.setattr(FILE_LIMITS, "unpacked_bytes", len(URDF) + 100)
+    with pytest.raises(InputError, match="unpacked bytes, and the limit"):
         load(zipped())
 
 

@@ -1,52 +1,49 @@
 """A zip's files, read in memory. Nothing is unpacked to disk, and no path leads outside the zip."""
 
-import io
 import posixpath
 import unicodedata
 import zipfile
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import PurePosixPath
+from typing import IO
 from urllib.parse import unquote
 
-from spinscan.formats.errors import malformed, truncated
+from spinscan.formats.errors import check_limit, decoding, malformed, truncated
 from spinscan.schemas.problems import InputError
-
-MAX_UNPACKED_BYTES = 2**30
 
 
 class Archive:
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, stream: IO[bytes]) -> None:
         try:
-            self._zip = zipfile.ZipFile(io.BytesIO(data))
+            self._zip = zipfile.ZipFile(stream)
         except (zipfile.BadZipFile, NotImplementedError, ValueError):
-            if data.startswith(b"PK"):
+            stream.seek(0)
+            if stream.read(2) == b"PK":
                 raise truncated("the zip has no table of contents") from None
             raise malformed("the file is not a zip") from None
         members = {_path_of(member): member for member in self._zip.infolist()}
         self._members = {path: member for path, member in members.items() if _is_content(path)}
-        self._unpacked = 0
+        # zipfile never unpacks more than a member declares.
+        check_limit("unpacked_bytes", sum(member.file_size for member in self._members.values()))
+        if any(member.flag_bits & 1 for member in self._members.values()):
+            raise InputError("encrypted-file", "the zip has a password. Zip the files again without one.")
 
-    @property
-    def paths(self) -> list[str]:
-        return sorted(self._members)
+    def paths(self, *suffixes: str) -> list[str]:
+        """Those with one of the `suffixes`, in any letter case; all if none is given."""
+        return sorted(path for path in self._members if path.lower().endswith(suffixes or ""))
+
+    def size(self, path: str) -> int:
+        return self._members[path].file_size
+
+    def open(self, path: str) -> IO[bytes]:
+        return self._zip.open(self._members[path])
 
     def read(self, path: str) -> bytes:
-        member = self._members[path]
-        self._unpacked += member.file_size
-        if self._unpacked > MAX_UNPACKED_BYTES:
-            raise InputError(
-                "too-large", f"it unpacks to over {MAX_UNPACKED_BYTES // 2**20:,} MB. Simplify the meshes."
-            )
-        try:
-            with self._zip.open(member) as stream:
-                return stream.read(member.file_size + 1)
-        except MemoryError:
-            raise
-        except Exception as error:  # each compression method has errors of its own
-            raise malformed(f"{path} cannot be unpacked ({str(error)[:120]})") from None
+        with decoding(f"{path} in the zip"), self.open(path) as stream:
+            return stream.read(self.size(path) + 1)
 
-    def find(self, reference: str, beside: str) -> str:
+    def find(self, reference: str, beside: str, role: str = "mesh") -> str:
         """The file that `reference`, a path or a URL written in the file `beside`, stands for."""
         wanted = unquote(reference.split("://")[-1]).replace("\\", "/")
         relative = posixpath.normpath(posixpath.join(posixpath.dirname(beside), wanted))
@@ -65,11 +62,11 @@ class Archive:
         best = max(ranks.values())
         found = [path for path, rank in ranks.items() if rank == best]
         if not best[0]:
-            raise InputError("missing-mesh", f"the mesh {reference!r} is not in the zip. Add it.")
+            raise InputError(f"missing-{role}", f"the {role} {reference!r} is not in the zip. Add it.")
         if len(found) > 1:
             raise InputError(
-                "missing-mesh",
-                f"the mesh {reference!r} could be {' or '.join(found)}. Give its whole relative path.",
+                f"missing-{role}",
+                f"the {role} {reference!r} could be {' or '.join(found)}. Give its whole relative path.",
             )
         return found[0]
 

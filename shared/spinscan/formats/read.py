@@ -8,9 +8,11 @@ from pathlib import Path, PurePath
 import numpy as np
 from numpy.typing import ArrayLike
 
+from spinscan.formats.archive import Archive
 from spinscan.formats.clean import clean, drop_zero_pile
 from spinscan.formats.depth import read_depth_png, unproject
 from spinscan.formats.errors import empty, named
+from spinscan.formats.files import reading
 from spinscan.formats.las import read_las
 from spinscan.formats.obj import read_obj
 from spinscan.formats.pcd import read_pcd
@@ -103,8 +105,8 @@ def read_model(path: str | PathLike[str], *, name: str | None = None) -> Model:
     if PurePath(name).suffix.lower() == ".zip":
         from spinscan.formats.urdf import read_urdf_zip  # takes a second to import
 
-        with named(name), np.errstate(invalid="ignore", over="ignore"):
-            return read_urdf_zip(Path(path).read_bytes())
+        with reading(path, name) as plain, plain.open("rb") as stream:
+            return read_urdf_zip(Archive(stream))
     if reader_for(name) is read_depth_png:
         raise InputError("not-a-model", f"{name}: an image cannot be a model. Send a mesh or a point cloud.")
     return read_file(path, name=name)

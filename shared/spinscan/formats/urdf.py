@@ -20,8 +20,7 @@ from spinscan.schemas.problems import InputError
 _XACRO = "Expand a xacro file first: xacro robot.xacro > robot.urdf"
 
 
-def read_urdf_zip(data: bytes) -> Articulated:
-    archive = Archive(data)
+def read_urdf_zip(archive: Archive) -> Articulated:
     path = _the_urdf(archive)
     robot, shapes = _parse(archive.read(path), path), Shapes(archive, path)
     links, root = {link.name: link for link in robot.links}, _root_of(robot)
@@ -60,7 +59,7 @@ def _bad(detail: str) -> InputError:
 
 
 def _the_urdf(archive: Archive) -> str:
-    paths = [path for path in archive.paths if path.lower().endswith(".urdf")]
+    paths = archive.paths(".urdf")
     if not paths:
         raise _bad(f"the zip holds no .urdf file. Zip one with its meshes. {_XACRO}")
     if len(paths) > 1:
