@@ -1,0 +1,1 @@
+"""CT-SIFT: finding reference items in CT volumes, after Flitton, Breckon and Megherbi."""

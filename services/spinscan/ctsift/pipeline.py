@@ -1,0 +1,103 @@
+"""CT-SIFT from a volume to a result."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from spinscan.ctsift.confidence import confidence_of
+from spinscan.ctsift.pyramid import blur_of
+from spinscan.ctsift.reference import Reference
+from spinscan.ctsift.scan import prepare_scan
+from spinscan.ctsift.scene import Scene, finest_rung, prepare_scene
+from spinscan.ctsift.sightings import Sighting, are_rivals, sight
+from spinscan.formats.types import Volume
+from spinscan.geometry.threads import parallel_map, single_threaded_blas
+from spinscan.schemas.ct import CtEvidence, CtMatch, CtResult
+from spinscan.schemas.problems import InputError
+from spinscan.schemas.search import DEFAULT_MIN_CONFIDENCE
+
+OnStage = Callable[[str, float], None]
+MIN_CANDIDATE_CONFIDENCE = 0.05
+
+
+def survey(
+    volume: Volume, references: Mapping[str, Reference], on_stage: OnStage = lambda stage, done: None
+) -> tuple[Scene, list[Sighting], list[str]]:
+    """The prepared scene, every verified pose in it, and notes."""
+    on_stage("prepare", 0.0)
+    scan = prepare_scan(volume)
+    rungs = {name: finest_rung(scan, reference) for name, reference in references.items()}
+    finest = {name: rung for name, rung in rungs.items() if rung is not None}
+    voxels = " x ".join(f"{step:.3g}" for step in scan.spacing)
+    if not finest:
+        raise InputError(
+            "unresolved",
+            f"No reference is large enough to show in this volume, whose voxels are {voxels} mm. "
+            "Check the spacing of both, and the units of a mesh.",
+        )
+    notes = [
+        f"{name!r} was skipped: at {references[name].diameter:.3g} mm it is too small for this volume."
+        for name in references
+        if name not in finest
+    ]
+    on_stage("describe", 0.1)
+    scene = prepare_scene(scan, (n for name in finest for n in references[name].rungs if n >= finest[name]))
+    on_stage("match", 0.5)
+    found = parallel_map(lambda name: sight(scene, name, references[name], finest[name]), finest)
+    return scene, [sighting for group in found for sighting in group], [*volume.notes, *notes]
+
+
+def _entry(scene: Scene, sighting: Sighting, confidence: float) -> CtMatch:
+    fit = sighting.fit
+    pose = scene.T_world_grid @ sighting.pose @ np.linalg.inv(sighting.reference.T_model_grid)
+    evidence = CtEvidence(
+        l1=fit.l1,
+        agreement=fit.agreement,
+        density_ratio=fit.gain,
+        missing_share=fit.missing,
+        scanned_share=fit.scanned,
+        inliers=sighting.inliers,
+        resolution=blur_of(sighting.rung),
+    )
+    return CtMatch(model=sighting.name, T_scene_model=pose.tolist(), confidence=confidence, evidence=evidence)
+
+
+def judge(scene: Scene, sightings: list[Sighting], notes: list[str], min_confidence: float) -> CtResult:
+    """Give each piece of material to the reference that explains it best."""
+    result = CtResult(matches=[], candidates=[], notes=notes)
+    winners: list[Sighting] = []
+    for sighting in sorted(sightings, key=lambda one: one.fit.high_error):
+        confidence = confidence_of(sighting.fit)
+        if confidence < min(min_confidence, MIN_CANDIDATE_CONFIDENCE):
+            continue
+        gain, allowed = sighting.fit.gain, sighting.reference.density_range
+        if scene.hounsfield and not 1 / allowed < gain < allowed:
+            if confidence >= min_confidence:
+                result.notes.append(
+                    f"Something has the shape of {sighting.name!r} but {gain:.2g} times its density. "
+                    "It is another material, or the two scans have different scales."
+                )
+            confidence, beaten = confidence / 2, True
+        elif beaten := any(are_rivals(sighting, winner) for winner in winners):
+            confidence /= 2
+        elif confidence >= min_confidence:
+            winners.append(sighting)
+        sure = confidence >= min_confidence and not beaten
+        (result.matches if sure else result.candidates).append(_entry(scene, sighting, confidence))
+    for entries in (result.matches, result.candidates):
+        entries.sort(key=lambda entry: -entry.confidence)
+    return result
+
+
+def find_items(
+    scene: Volume,
+    references: Mapping[str, Reference],
+    *,
+    min_confidence: float = DEFAULT_MIN_CONFIDENCE,
+    on_stage: OnStage = lambda stage, done: None,
+) -> CtResult:
+    """Every instance of the references in the scene."""
+    with single_threaded_blas():
+        prepared, sightings, notes = survey(scene, references, on_stage)
+        on_stage("judge", 0.95)
+        return judge(prepared, sightings, notes, min_confidence)

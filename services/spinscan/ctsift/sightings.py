@@ -1,0 +1,57 @@
+"""Verified poses, and the contest between those that claim the same material."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spinscan.ctsift.matching import inliers
+from spinscan.ctsift.reference import Reference
+from spinscan.ctsift.scene import Scene
+from spinscan.ctsift.search import find_poses
+from spinscan.ctsift.verification import Fit, verify
+from spinscan.geometry.kernel import Doubles
+from spinscan.geometry.transforms import apply
+
+_SAME_INSTANCE = 0.5
+_SAME_OBJECT = 0.7
+"""Two references are rivals if each covers this much of the other. A part and its assembly are not."""
+
+
+class Sighting(NamedTuple):
+    """`pose` takes the reference's grid to the scene's. `rung` is where it was verified."""
+
+    name: str
+    reference: Reference
+    rung: int
+    pose: Doubles
+    fit: Fit
+    inliers: int
+
+
+def _covered(sighting: Sighting, other: Sighting) -> float:
+    """The share of one's material that the other claims too."""
+    probes, body = sighting.reference.rungs[min(sighting.reference.rungs)].probes, other.reference.body
+    densities = probes.densities[:400]
+    points = probes.points[:400][densities >= np.median(densities)]
+    cells = np.rint(apply(np.linalg.solve(other.pose, sighting.pose), points) / other.reference.voxel)
+    inside = cells[((cells >= 0) & (cells < body.shape[::-1])).all(axis=1)].astype(int)
+    return int(np.count_nonzero(body[tuple(inside.T[::-1])] > other.reference.material)) / len(points)
+
+
+def are_rivals(one: Sighting, other: Sighting) -> bool:
+    if one.name == other.name:
+        return _covered(one, other) > _SAME_INSTANCE
+    return _covered(one, other) > _SAME_OBJECT and _covered(other, one) > _SAME_OBJECT
+
+
+def sight(scene: Scene, name: str, reference: Reference, finest: int) -> list[Sighting]:
+    """The best pose of the reference at each place where it might be."""
+    rungs = {number: rung for number, rung in reference.rungs.items() if number >= finest}
+    found, matches = find_poses(rungs, reference.diameter, reference.look_alikes, scene.levels, scene.keys)
+    kept: list[Sighting] = []
+    for pose, gain in zip(found.poses, found.gains, strict=True):
+        if fit := verify(scene.levels[finest], rungs[finest], reference.material, pose, float(gain)):
+            sighting = Sighting(name, reference, finest, pose, fit, int(inliers(matches, pose).sum()))
+            if not any(are_rivals(sighting, better) for better in kept):
+                kept.append(sighting)
+    return kept
