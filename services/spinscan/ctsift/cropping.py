@@ -28,7 +28,7 @@ def crop_to_box(scan: Scan, low: ArrayLike, high: ArrayLike) -> Scan:
     reached = apply(np.linalg.inv(scan.T_world_grid), low + corners((2, 2, 2)) * (high - low)) / scan.spacing
     reached = np.clip(reached, -1, scan.values.shape[::-1])
     part = _part(scan, np.ceil(reached.min(axis=0) - 1e-6), np.floor(reached.max(axis=0) + 1e-6))
-    k, j, i = np.indices(part.values.shape, np.float32, sparse=True)
+    k, j, i = np.ix_(*map(np.arange, part.values.shape))
     inside = np.isfinite(part.values)
     for (x, y, z, shift), least, most in zip(
         (part.T_world_grid * [*scan.spacing, 1])[:3], low, high, strict=True

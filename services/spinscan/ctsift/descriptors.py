@@ -38,7 +38,8 @@ def _window(radius: float) -> Ints:
     offsets = np.indices((2 * reach + 1,) * 3).reshape(3, -1).T[:, ::-1] - reach
     odd = offsets % 2
     on_lattice = odd.sum(axis=1) % (2 if radius < 6 else 3) == 0
-    return offsets[on_lattice & (np.linalg.norm(offsets, axis=1) < radius + 0.3)].astype(np.int32, order="C")
+    inside = np.linalg.norm(offsets, axis=1) < radius + 0.3
+    return np.ascontiguousarray(offsets[on_lattice & inside], np.int32)
 
 
 @inner

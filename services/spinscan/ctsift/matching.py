@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spinscan.ctsift.descriptors import Keys
-from spinscan.geometry.kernel import Doubles, Ints, kernel
+from spinscan.geometry.kernel import Doubles, Floats, Ints, kernel
 from spinscan.geometry.threads import chunks
 from spinscan.geometry.transforms import apply, rigid
 from spinscan.geometry.vectors import dot, move, row, squared_gap
@@ -34,7 +34,7 @@ class Matches(NamedTuple):
 def _nearest(model: Keys, scene: Keys, sign: int) -> tuple[Ints, Ints, Doubles]:
     """Each scene point's best model frame, and each model point's best few scene points, among peaks
     or among pits. There is no ratio test: the voxels will choose."""
-    ours, theirs = (np.flatnonzero(keys.strengths * sign > 0) for keys in (model, scene))
+    ours, theirs = (np.flatnonzero(keys.strengths * sign > 0).astype(np.int32) for keys in (model, scene))
     if not len(ours) or not len(theirs):
         return np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0)
     starts = np.flatnonzero(np.r_[True, np.diff(model.points[ours], axis=0).any(axis=1)])
@@ -42,7 +42,7 @@ def _nearest(model: Keys, scene: Keys, sign: int) -> tuple[Ints, Ints, Doubles]:
     readings = np.empty(likeness.shape, np.int32)
     descriptors = model.descriptors[ours]
     for run in chunks(len(theirs), 512):
-        products = descriptors @ scene.descriptors[theirs[run]].T
+        products: Floats = np.matmul(descriptors, scene.descriptors[theirs[run]].T)
         _best_of_groups(products, np.r_[starts, len(ours)].astype(np.int32), run.start, likeness, readings)
     chosen = likeness == likeness.max(axis=0)
     few = min(_NEIGHBOURS, len(theirs))
@@ -53,7 +53,7 @@ def _nearest(model: Keys, scene: Keys, sign: int) -> tuple[Ints, Ints, Doubles]:
 
 
 @kernel
-def _best_of_groups(products: Doubles, starts: Ints, column: int, best: Doubles, rows: Ints) -> None:
+def _best_of_groups(products: Floats, starts: Ints, column: int, best: Floats, rows: Ints) -> None:
     for group in range(len(starts) - 1):
         top, where = best[group, column:], rows[group, column:]
         for at in range(starts[group], starts[group + 1]):
@@ -64,9 +64,8 @@ def _best_of_groups(products: Doubles, starts: Ints, column: int, best: Doubles,
 
 def match(model: Keys, scene: Keys, blur: float) -> Matches:
     """The likeliest pairs on one rung, best first."""
-    ours, theirs, likeness = map(
-        np.concatenate, zip(_nearest(model, scene, 1), _nearest(model, scene, -1), strict=True)
-    )
+    peaks, pits = _nearest(model, scene, 1), _nearest(model, scene, -1)
+    ours, theirs, likeness = (np.r_[peaks[n], pits[n]] for n in range(3))
     best = np.argsort(-likeness, kind="stable")[: _MATCHES + len(scene.points) // 16]
     ours, theirs = ours[best], theirs[best]
     rotations = scene.frames[theirs].transpose(0, 2, 1) @ model.frames[ours]

@@ -66,7 +66,9 @@ def choose_probes(
     band, steps = level.band.ravel(), np.array([1, level.band.shape[2], level.band[0].size])
     ahead, behind = (band.take(cells[:, None] + side * steps, mode="clip") for side in (1, -1))
     jets = np.column_stack([(ahead - behind) * level.blur / (2 * level.voxel), band[cells]])
-    points = np.column_stack(np.unravel_index(cells, level.band.shape)[::-1]) * level.voxel
+    points: Doubles = (
+        np.column_stack(np.unravel_index(cells, level.band.shape)[::-1]).astype(float) * level.voxel
+    )
     densities = level.densities.ravel()[cells].astype(np.float64)
     probes = Probes(points, jets.astype(np.float64), densities, _regions(points))
     return probes, float(appeal.sum() * (level.voxel / level.blur) ** 3)

@@ -46,7 +46,7 @@ def _material(reference: Reference) -> Doubles:
     """Points that fill the item. Blur has swollen its dense parts, so those are cut at half their height."""
     body = reference.body
     solid = (body > reference.material) & (body > 0.45 * ndimage.maximum_filter(body, 5))
-    return np.argwhere(solid)[:, ::-1] * reference.voxel
+    return np.argwhere(solid)[:, ::-1].astype(np.float64) * reference.voxel
 
 
 def _outline(pixels: Doubles, size: tuple[int, int], voxel: float) -> Flags:

@@ -13,7 +13,7 @@ from spinscan.ctsift.descriptors import Keys, describe
 from spinscan.ctsift.keypoints import MAX_ELONGATION, find_keypoints
 from spinscan.ctsift.probes import Probes, choose_probes, jet_sizes
 from spinscan.ctsift.pyramid import Level, build_pyramid, rung_of, sharpest_rung
-from spinscan.ctsift.scan import Scan, prepare_scan
+from spinscan.ctsift.scan import WATER, Scan, prepare_scan
 from spinscan.ctsift.search import SAME_POSE, Rung, find_poses, pose_gaps
 from spinscan.ctsift.solids import scan_of_mesh
 from spinscan.formats.types import Mesh, Volume
@@ -169,7 +169,7 @@ def build_reference(
     crop: tuple[Sequence[float], Sequence[float]] | None = None,
     density: float | None = None,
 ) -> Reference:
-    """The reference for a scan of an item, or for a closed mesh in mm with a `density` in g/cm3.
+    """The reference for a scan of an item, or for a closed mesh in mm with a `density` in Hounsfield units.
 
     `crop` is the least and the greatest corner of a box around the item, in LPS mm.
     """
@@ -178,9 +178,11 @@ def build_reference(
             raise InputError("unused-density", "A volume has its own densities. Leave `density` out.")
         scan = prepare_scan(source)
         density_range = _SCAN_DENSITY_RANGE if scan.hounsfield else np.inf
-    elif density is not None and 0 < density < np.inf:
+    elif density is not None and -WATER < density < np.inf:
         scan, density_range = scan_of_mesh(source, density), _MESH_DENSITY_RANGE
     else:
-        raise InputError("missing-density", "A mesh needs a `density` above zero, in g/cm3: water is 1.")
+        raise InputError(
+            "missing-density", "A mesh needs a `density` in Hounsfield units, above air's -1000."
+        )
     with single_threaded_blas():
         return _describe_item(scan if crop is None else crop_to_box(scan, *crop), density_range, source.notes)

@@ -46,7 +46,7 @@ def air_level(some: Floats) -> tuple[float, bool]:
         return -WATER, True
     low, high = np.quantile(some, [0.02, 0.9995])
     air = float(np.median(some[some <= low + 0.1 * (high - low)]))
-    hounsfield = bool(abs(air) < 0.1 * WATER and some.max() > 0.3 * WATER)
+    hounsfield = abs(air) < 0.1 * WATER and float(some.max()) > 0.3 * WATER
     return 0.0 if hounsfield else air, hounsfield
 
 
@@ -59,7 +59,7 @@ def _without_shear(values: Floats, T_world_voxel: Doubles) -> tuple[Floats, Doub
         return values, square
     square = square @ rigid(shift=reached.min(axis=0) + 1e-3)
     shape = np.ceil(np.ptp(reached, axis=0) - 2e-3).astype(int)[::-1]
-    return warp(values, np.linalg.solve(T_world_voxel, square), tuple(shape)), square
+    return warp(values, np.linalg.inv(T_world_voxel) @ square, tuple(shape)), square
 
 
 def prepare_scan(volume: Volume) -> Scan:

@@ -36,7 +36,7 @@ def _crossings(triangles: Doubles, signed: Floats, counted: Floats) -> None:
 
 
 def scan_of_mesh(mesh: Mesh, density: float) -> Scan:
-    """`density` is in g/cm3. Solids may overlap if their faces are wound consistently."""
+    """`density` is in Hounsfield units. Solids may overlap if their faces are wound consistently."""
     used = mesh.vertices[np.unique(mesh.triangles)]
     if len(used) < 4 or not np.ptp(used, axis=0).any():
         raise _not_closed()
@@ -51,7 +51,7 @@ def scan_of_mesh(mesh: Mesh, density: float) -> Scan:
     for inside in (signed != 0, counted % 2 == 1):
         leaks = inside[-1].copy()
         if np.count_nonzero(leaks) <= _MAX_LEAK * np.count_nonzero(counted[-1]) and inside.any():
-            values = (inside & ~leaks) * np.float32(density * WATER)
+            values = (inside & ~leaks) * np.float32(density + WATER)
             return Scan(values, np.full(3, voxel), rigid(axes.T, low @ axes), 0.0, True)
     raise _not_closed()
 
