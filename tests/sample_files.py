@@ -7,6 +7,7 @@ import zipfile
 
 import lzf
 import numpy as np
+import tifffile
 from PIL import Image
 
 TETRAHEDRON = (
@@ -103,3 +104,10 @@ def damaged(data, rng):
         place = int(len(data) * rng.random() ** 2)
         data[place : place + 1] = rng.bytes(1) if rng.random() < 0.5 else patches[rng.integers(len(patches))]
     return bytes(data)
+
+
+def geotiff(heights, keys, corner=(500_000, 5_000_000), step=10, tags=()):
+    directory = [1, 1, 0, len(keys), *(n for key, value in sorted(keys.items()) for n in (key, 0, 1, value))]
+    geo = [(33550, "d", 3, (step, step, 0)), (33922, "d", 6, (0, 0, 0, *corner, 0))]
+    extra = [*geo, (34735, "H", len(directory), directory), *((tag, "s", 0, text) for tag, text in tags)]
+    return written(lambda out: tifffile.imwrite(out, heights, compression="lzw", extratags=extra))

@@ -1,9 +1,9 @@
-"""The coordinate system and the units that a LAS header declares."""
+"""The coordinate system and the units that a LAS header or a GeoTIFF declares."""
 
 import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-import laspy
 from pyproj import CRS
 from pyproj.database import get_units_map
 from pyproj.exceptions import CRSError
@@ -23,20 +23,23 @@ class Frame:
     crs: str | None = None
     units: Unit | None = None
     height_factor: float = 1.0
+    has_height_unit: bool = False
     in_degrees: bool = False
     notes: tuple[str, ...] = ()
 
 
-def frame_of(header: laspy.LasHeader) -> Frame:
-    keys = {key.id: key.value_offset for vlr in header.vlrs.get("GeoKeyDirectoryVlr") for key in vlr.geo_keys}
+def frame_of(
+    parse_crs: Callable[[], CRS | None], keys: Mapping[int, int], reach: float, *, has_wkt: bool = False
+) -> Frame:
+    """`keys` are the file's GeoTIFF keys, and `reach` is its largest x or y in magnitude."""
     notes = []
     try:
-        crs = header.parse_crs()
+        crs = parse_crs()
     except CRSError:
         crs = None
         notes.append("The file's coordinate system cannot be understood, so it is ignored.")
-    if _is_in_degrees(header, crs, keys):
-        return Frame(crs and crs.to_wkt(), in_degrees=True, notes=("x and y are in degrees.",))
+    if reach <= 360 and _is_geographic(crs, {} if has_wkt else keys):
+        return Frame(crs.to_wkt() if crs else None, in_degrees=True, notes=("x and y are in degrees.",))
     if crs and crs.is_geographic:
         crs = None  # only the datum of a projection that the file does not name
 
@@ -44,7 +47,7 @@ def frame_of(header: laspy.LasHeader) -> Frame:
     across = axes[0].unit_conversion_factor if axes else None
     up = axes[2].unit_conversion_factor if len(axes) > 2 else _height_unit(keys)
     keyed = _metres_in(keys.get(_LINEAR_UNIT))
-    if keyed and not (across and (_same(keyed, across) or _has_wkt(header))):
+    if keyed and not (across and (_same(keyed, across) or has_wkt)):
         # Writers often pair the code of a projection in metres with a key that says feet.
         crs, across = crs and _in_unit(crs, keyed), keyed
     if not across:
@@ -53,23 +56,16 @@ def frame_of(header: laspy.LasHeader) -> Frame:
     if up and not _same(up, across):
         height_factor = up / across
         notes.append(f"Heights are in {_unit(up)}; a search converts them to {units}, the unit of x and y.")
-    return Frame(crs and crs.to_wkt(), units, height_factor, notes=tuple(notes))
+    return Frame(crs.to_wkt() if crs else None, units, height_factor, bool(up), notes=tuple(notes))
 
 
-def _is_in_degrees(header: laspy.LasHeader, crs: CRS | None, keys: dict[int, int]) -> bool:
-    if max(abs(header.mins[:2]).max(), abs(header.maxs[:2]).max()) > 360:
-        return False
-    if keys.get(_MODEL_TYPE) in (_PROJECTED, _GEOGRAPHIC) and not _has_wkt(header):
+def _is_geographic(crs: CRS | None, keys: Mapping[int, int]) -> bool:
+    if keys.get(_MODEL_TYPE) in (_PROJECTED, _GEOGRAPHIC):
         return keys[_MODEL_TYPE] == _GEOGRAPHIC
     return bool(crs and crs.is_geographic)
 
 
-def _has_wkt(header: laspy.LasHeader) -> bool:
-    records = [*header.vlrs, *(header.evlrs or [])]
-    return any(isinstance(vlr, laspy.vlrs.known.WktCoordinateSystemVlr) and vlr.string for vlr in records)
-
-
-def _height_unit(keys: dict[int, int]) -> float | None:
+def _height_unit(keys: Mapping[int, int]) -> float | None:
     if stated := _metres_in(keys.get(_VERTICAL_UNIT)):
         return stated
     try:

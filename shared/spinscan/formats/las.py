@@ -3,7 +3,6 @@
 import io
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import BinaryIO
 
@@ -11,8 +10,8 @@ import laspy
 import numpy as np
 
 from spinscan.formats.clean import drop, drop_note, drop_zero_pile
-from spinscan.formats.crs import frame_of
-from spinscan.formats.errors import malformed, refuse_surplus, truncated
+from spinscan.formats.crs import Frame, frame_of
+from spinscan.formats.errors import decoding, malformed, refuse_surplus, truncated
 from spinscan.formats.types import PointCloud
 from spinscan.schemas.problems import InputError
 
@@ -24,7 +23,7 @@ class LasFile:
     """Reads the header at once. `dropped` and `held_bounds` are complete when `chunks` is exhausted."""
 
     def __init__(self, stream: BinaryIO) -> None:
-        with _refusing_damage():
+        with decoding("the LAS data"):
             self._reader = laspy.open(
                 stream, closefd=False, read_evlrs=False, decompression_selection=_FIELDS
             )
@@ -37,7 +36,7 @@ class LasFile:
         if not (np.isfinite([header.scales, header.offsets]).all() and header.scales.all()):
             raise malformed("the LAS header has no usable scale and offset")
         self.count: int = header.point_count
-        self.frame = frame_of(header)
+        self.frame = _frame_of(header)
         self.bounds = np.array([header.mins, header.maxs]) * [1, 1, self.frame.height_factor]
         self.held_bounds = np.array([[np.inf] * 3, [-np.inf] * 3])
         self.dropped: Counter[str] = Counter()
@@ -63,7 +62,7 @@ class LasFile:
             yield self._next_chunk(size)
 
     def _next_chunk(self, size: int) -> PointCloud:
-        with _refusing_damage():
+        with decoding("the LAS data"):
             record = self._reader.read_points(size)
         points = np.empty((len(record), 3))
         for axis, values in enumerate((record.x, record.y, record.z)):
@@ -91,6 +90,14 @@ def read_las(data: bytes) -> PointCloud:
     return replace(cloud, notes=file.notes)
 
 
+def _frame_of(header: laspy.LasHeader) -> Frame:
+    keys = {key.id: key.value_offset for vlr in header.vlrs.get("GeoKeyDirectoryVlr") for key in vlr.geo_keys}
+    records = [*header.vlrs, *(header.evlrs or [])]
+    has_wkt = any(isinstance(vlr, laspy.vlrs.known.WktCoordinateSystemVlr) and vlr.string for vlr in records)
+    reach = np.abs([header.mins[:2], header.maxs[:2]]).max()
+    return frame_of(header.parse_crs, keys, reach, has_wkt=has_wkt)
+
+
 def _is_unchunked(header: laspy.LasHeader) -> bool:
     """The first LAZ files have no chunk table, and lazrs cannot read them."""
     return any(vlr.record_data[:2] == b"\1\0" for vlr in header.vlrs.get("LasZipVlr"))
@@ -114,13 +121,3 @@ def _check_length(header: laspy.LasHeader, stream: BinaryIO) -> None:
         stream.seek(end)
         refuse_surplus(stream.read(4096))
     stream.seek(start)
-
-
-@contextmanager
-def _refusing_damage() -> Iterator[None]:
-    try:
-        yield
-    except (InputError, MemoryError, KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:  # a panic in lazrs is no Exception
-        raise malformed(f"the LAS data cannot be decoded ({str(error)[:120]})") from None

@@ -72,7 +72,7 @@ class Articulated:
 class DepthImage:
     """Raw pixel values (rows, columns). They become points only with a camera and a scale."""
 
-    pixels: NDArray[np.uint16]
+    pixels: NDArray[np.uint16 | np.float32]
 
 
 @dataclass(frozen=True)
@@ -99,13 +99,16 @@ class Image:
 class Calibration:
     """A camera in OpenCV's convention: `K` (3, 3), `distortion` k1 k2 p1 p2 k3 k4 k5 k6, `T_camera_scene`.
 
-    `size` is the (columns, rows) that it was calibrated at, if that is known.
+    `size` is the (columns, rows) that it was calibrated at, if that is known. `millimetres_per_value` is
+    a BOP file's scale for its depth images.
     """
 
     K: NDArray[np.float64]
     distortion: NDArray[np.float64] = field(default_factory=lambda: np.zeros(8))
     T_camera_scene: NDArray[np.float64] = field(default_factory=lambda: np.eye(4))
     size: tuple[int, int] | None = None
+    millimetres_per_value: float | None = None
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -113,6 +116,7 @@ class Dem:
     """Heights in metres (rows, columns), NaN where there are none.
 
     `T_map_pixel` (3, 3) takes a pixel's centre (column, row, 1) to east and north, in the unit of `crs`.
+    `metres_per_unit` is on the ground, so it allows for a projection that stretches, such as Web Mercator.
     """
 
     heights: NDArray[np.float32]
