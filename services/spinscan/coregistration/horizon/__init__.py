@@ -1,0 +1,1 @@
+"""A camera's orientation from the skyline of a terrain model."""
