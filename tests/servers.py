@@ -66,6 +66,9 @@ class Server(httpx.Client):
                     return process
         return None
 
+    def temporary_files(self):
+        return [path for folder in ("scratch", "runs") for path in self.data_dir.glob(f"store/{folder}/*")]
+
     def stuck_job(self):
         """A running job, and the frozen child that it waits for."""
         self.inspect()

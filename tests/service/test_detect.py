@@ -19,6 +19,7 @@ from spinscan.formats.types import Articulated, Joint, PointCloud
 from spinscan.formats.write import las_bytes
 from spinscan.jobs.board import Board
 from spinscan.jobs.processes import python_command, spawn, stop
+from spinscan.schemas.settings import Settings
 
 POINTS, POSES = sample_survey.scan()
 
@@ -45,8 +46,8 @@ def redis_url(server):
 def board(server, redis_url):
     """The server's jobs. However the test's job ends, nothing of its parts may be left."""
     with Redis.from_url(redis_url) as redis:
-        yield (board := Board(redis, 2))
-        until(lambda: not list((server.data_dir / "store/scratch").iterdir()))
+        yield (board := Board(redis, Settings(lease_seconds=2)))
+        until(lambda: not server.temporary_files())
         assert not board.unfinished()
         assert not redis.keys("spinscan:bell:*")
         assert len(redis.keys("spinscan:job:*")) == redis.zcard("spinscan:jobs")

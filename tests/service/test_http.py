@@ -1,9 +1,12 @@
 import hashlib
 import re
+from typing import get_args
 
 import pytest
 
 from servers import SMALL_MESH, WAIT, until
+from spinscan.schemas.jobs import JobType
+from spinscan.schemas.kinds import WORKER_KINDS
 
 NO_FILE = "0" * 32
 
@@ -85,11 +88,9 @@ def test_a_transposed_camera_is_refused(server):
 
 
 def test_the_docs_page_may_call_the_api(server):
-    assert server.get("/readyz", headers={"Origin": server.url}).json()["workers"] == {
-        "ingest": 1,
-        "detection": 1,
-        "recognition": 1,
-    }
+    assert server.get("/readyz", headers={"Origin": server.url}).json()["workers"] == dict.fromkeys(
+        WORKER_KINDS, 1
+    )
 
 
 def test_a_job_is_submitted_awaited_listed_and_deleted(server):
@@ -121,11 +122,12 @@ def test_openapi_has_stable_ids_examples_and_typed_jobs(server):
         *("list_models", "put_model", "get_model", "delete_model"),
         *("recognize", "inspect", "list_jobs", "get_job", "cancel_job", "delete_job"),
         *("detect", "download_csv", "download_geojson"),
-        *("get_health", "get_readiness"),
+        *("get_health", "get_readiness", "get_metrics", "get_limits"),
+        *("ct", "export_library", "import_library"),
     }
     assert all("curl " in operation["description"] for operation in operations)
     assert (
         set(re.findall(r"#/components/schemas/([\w-]+)", reply.text)) <= spec["components"]["schemas"].keys()
     )
     job = spec["paths"]["/v1/jobs/{job}"]["get"]["responses"]["200"]["content"]["application/json"]["schema"]
-    assert job["discriminator"]["mapping"].keys() == {"register", "search", "recognize", "detect", "inspect"}
+    assert job["discriminator"]["mapping"].keys() == set(get_args(JobType))

@@ -110,9 +110,8 @@ def test_only_the_searching_children_load_numba(server, library):
     server.inspect()
     processes = [server.supervisor, *server.supervisor.children(recursive=True)]
     loaded = [p for p in processes if any("llvmlite" in mapping.path for mapping in p.memory_maps())]
-    assert set(loaded) - {server.find("spinscan.detection.tasks")} == {
-        server.find("spinscan.recognition.tasks")
-    }
+    assert server.find("spinscan.ingest.tasks") not in loaded
+    assert all("spinscan.jobs.runner" in process.cmdline() for process in loaded)
 
 
 def test_libraries_survive_the_loss_of_redis_and_of_the_stack_cache(tmp_path, library):

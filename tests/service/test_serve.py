@@ -15,12 +15,12 @@ from spinscan.jobs.processes import python_command, spawn
 
 @pytest.mark.parametrize("signum", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_stopping_leaves_no_process_and_loses_no_job(tmp_path, signum):
-    with started(tmp_path, SPINSCAN_LEASE_SECONDS="2") as server:
+    with started(tmp_path, SPINSCAN_LEASE_SECONDS="2", SPINSCAN_DRAIN_SECONDS="0.2") as server:
         done = server.inspect()
         running, _ = server.stuck_job()
         queued = server.inspect(headers={})
         processes = [server.supervisor, *server.supervisor.children(recursive=True)]
-        assert len(processes) == 7
+        assert len(processes) == 9
         server.supervisor.send_signal(signum)
         until(lambda: all(map(is_gone, processes)))
     with started(tmp_path, SPINSCAN_LEASE_SECONDS="2") as server:

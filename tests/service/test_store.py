@@ -8,6 +8,7 @@ from hypothesis.extra import numpy as npst
 
 from spinscan.schemas.catalog import ModelInfo
 from spinscan.schemas.problems import InputError
+from spinscan.schemas.settings import Settings
 from spinscan.store.stacks import open_stack, save_stack
 from spinscan.store.store import Store
 
@@ -20,7 +21,7 @@ any_array = npst.arrays(
 
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):
-    return Store(tmp_path_factory.mktemp("store"))
+    return Store(Settings(data_dir=tmp_path_factory.mktemp("store")))
 
 
 @given(st.lists(any_array, max_size=5))
@@ -37,14 +38,14 @@ def test_stacks_come_back_equal_aligned_and_read_only(store, arrays):
 def test_an_outdated_or_damaged_stack_is_a_miss(store):
     save_stack(store, "b" * 32, "v1", {"points": np.ones(1000)})
     assert open_stack(store, "b" * 32, "v2") is None
-    (path,) = store.stacks_dir("b" * 32).iterdir()
+    (path,) = store.scratch.parent.glob("stacks/b*/*")
     path.write_bytes(path.read_bytes()[:-100])
     assert open_stack(store, "b" * 32, "v1") is None
 
 
 @given(st.text(min_size=1) | st.sampled_from(["..", "../files", "library", "A" * 500]))
 def test_any_name_is_kept_as_text(store, name):
-    model = ModelInfo(name=name, file=FILE, units=None, diameter=1, notes=[], created_at=datetime.now(UTC))
+    model = ModelInfo(name="a", file=FILE, units=None, diameter=1, notes=[], created_at=datetime.now(UTC))
     store.libraries.create(name)
     store.libraries.put_model(name, model)
     assert [(library.name, library.models) for library in store.libraries.all()] == [(name, [model])]
@@ -53,7 +54,7 @@ def test_any_name_is_kept_as_text(store, name):
 
 
 def test_a_store_of_another_format_is_refused(tmp_path):
-    Store(tmp_path)
-    (tmp_path / "format.json").write_text('{"version": 99}')
+    Store(Settings(data_dir=tmp_path))
+    (tmp_path / "store/format.json").write_text('{"version": 99}')
     with pytest.raises(InputError, match="format 99"):
-        Store(tmp_path)
+        Store(Settings(data_dir=tmp_path))

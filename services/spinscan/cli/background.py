@@ -10,14 +10,15 @@ from spinscan.cli.supervisor import READY
 from spinscan.jobs.processes import python_command, spawn, stop
 from spinscan.schemas.problems import InputError
 
+_OF_ANOTHER_SERVER = ("SPINSCAN_REDIS_URL", "SPINSCAN_STORE_URL", "SPINSCAN_HOST", "SPINSCAN_API_KEYS")
+
 
 @contextmanager
 def server_process(data_dir: Path, env: Mapping[str, str] | None = None) -> Iterator[tuple[str, int]]:
     """Run `spinscan serve` on a free port, with its own Redis. Yields its URL and process id once ready."""
     command = python_command("spinscan.cli", "serve", "--port", "0", "--data-dir", str(data_dir))
-    # On a shared Redis, this server's workers would take jobs whose files are in another's store.
-    env = {"SPINSCAN_REDIS_URL": "", **(env or {})}
-    with spawn(command, env=env, stdout=subprocess.PIPE, on_orphaned=signal.SIGTERM) as process:
+    env = dict.fromkeys(_OF_ANOTHER_SERVER, "") | dict(env or {})
+    with spawn(command, env=env, stdout=subprocess.PIPE, on_orphaned=signal.SIGINT) as process:
         try:
             line = process.stdout.readline().decode(errors="replace") if process.stdout else ""
             if not line.startswith(READY):

@@ -28,7 +28,7 @@ def _search(demo: Demo) -> SearchResult:
         start = time.perf_counter()
         job = wait_with_bar(client, client.submit_search("demo", demo.scan, **demo.options), "scan")
         print(f"Searched {demo.description} in {time.perf_counter() - start:.2f} s.\n")
-        assert job.result is not None
+        assert isinstance(job.result, SearchResult)
         return job.result
 
 

@@ -1,10 +1,12 @@
 """Progress bars and tables. Names and notes are users' text, so none of it is read as markup."""
 
+import json
 import math
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
+from pydantic_core import to_jsonable_python
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
@@ -13,6 +15,8 @@ from rich.text import Text
 
 from spinscan.client import Client, SpinscanError
 from spinscan.schemas import jobs
+from spinscan.schemas.findings import Finding, Findings, joints_of, with_status
+from spinscan.schemas.inspection import Inspection
 from spinscan.schemas.search import Match, SearchResult
 
 _AnyJob = TypeVar("_AnyJob", bound=jobs.BaseJob)
@@ -58,10 +62,20 @@ def print_notes(notes: Iterable[str]) -> None:
         print(f"Note: {note}")
 
 
-def print_result(result: SearchResult) -> None:
+def print_json(content: object) -> None:
+    print(json.dumps(to_jsonable_python(content), indent=2))
+
+
+def print_inspection(inspection: Inspection) -> None:
+    for key, value in inspection.model_dump(mode="json", exclude={"notes"}, exclude_none=True).items():
+        print(f"{key:10}{value}")
+    print_notes(inspection.notes)
+
+
+def print_result(result: Findings) -> None:
     position = f"Position ({result.units})" if result.units else "Position"
     headings = ["Model", "Confidence", position, "Roll, pitch, yaw (deg)", "Seen"]
-    if any(match.joints for match in result.matches + result.candidates):
+    if any(joints_of(match) for _, match in with_status(result)):
         headings.append("Joints (rad or length)")
     if result.matches:
         print_table(headings, map(_match_row, result.matches), "Matches")
@@ -69,7 +83,7 @@ def print_result(result: SearchResult) -> None:
         print("No matches.")
     if result.candidates:
         print_table(headings, map(_match_row, result.candidates), "\nDoubtful candidates")
-    if result.regions is not None:
+    if isinstance(result, SearchResult) and result.regions is not None:
         print(f"Regions examined: {len(result.regions):,}")
     print_notes(result.notes)
 
@@ -91,21 +105,26 @@ def print_regions(result: SearchResult) -> None:
     print_notes(result.notes)
 
 
-def _match_row(match: Match) -> tuple[str, ...]:
+def _seen(match: Finding) -> float:
+    if isinstance(match, Match):
+        return match.evidence.visible_share
+    return match.evidence.scanned_share
+
+
+def _match_row(match: Finding) -> tuple[str, ...]:
     T = match.T_scene_model
     # R = Rz(yaw) Ry(pitch) Rx(roll). Pointing straight up or down, roll and yaw are one turn.
     level = math.hypot(T[0][0], T[1][0])
     roll = math.atan2(T[2][1], T[2][2]) if level > 1e-9 else 0
     yaw = math.atan2(T[1][0], T[0][0]) if level > 1e-9 else math.atan2(-T[0][1], T[1][1])
     joints = [
-        f"{name} {'unseen' if value is None else f'{value:.3f}'}"
-        for name, value in (match.joints or {}).items()
+        f"{name} {'unseen' if value is None else f'{value:.3f}'}" for name, value in joints_of(match).items()
     ]
     return (
         match.model,
         f"{match.confidence:.3f}",
         " ".join(f"{row[3]:.4f}" for row in T[:3]),
         " ".join(f"{math.degrees(angle):.1f}" for angle in (roll, math.atan2(-T[2][0], level), yaw)),
-        f"{match.evidence.visible_share:.0%}",
+        f"{_seen(match):.0%}",
         *([", ".join(joints)] if joints else []),
     )

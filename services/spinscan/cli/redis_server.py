@@ -35,6 +35,9 @@ def command(folder: Path, socket_path: Path) -> list[str]:
         "dir": str(folder.absolute()),
         "logfile": str(log_path(folder)),
         "appendonly": "yes",
+        # "everysec" holds writes back while the disk is slow, and a kill then loses them.
+        "appendfsync": "no",
+        "auto-aof-rewrite-min-size": "16mb",
         # Plain commands can be read by Redis and Valkey alike; their snapshots cannot.
         "aof-use-rdb-preamble": "no",
         "save": "",

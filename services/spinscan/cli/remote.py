@@ -5,29 +5,24 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any, Unpack
 
 from pydantic import BaseModel
-from pydantic_core import to_jsonable_python
 
-from spinscan.cli.display import print_notes, print_regions, print_result, print_table, wait_with_bar
+from spinscan.cli.display import (
+    print_json,
+    print_notes,
+    print_regions,
+    print_result,
+    print_table,
+    wait_with_bar,
+)
 from spinscan.client import Client
-from spinscan.client.options import SceneKeywords
+from spinscan.client.options import ModelKeywords, SceneKeywords
 from spinscan.schemas.catalog import LibraryInfo, ModelInfo
-from spinscan.schemas.jobs import DetectJob, Job, SearchJob
-from spinscan.schemas.search import DEFAULT_MIN_CONFIDENCE
-from spinscan.schemas.search_query import parse_intrinsics, parse_viewpoint
-from spinscan.schemas.units import Unit
-
-
-def scene_keywords(
-    units: Unit | None, viewpoint: str | None, intrinsics: str | None, depth_scale: float | None
-) -> SceneKeywords:
-    return SceneKeywords(
-        units=units,
-        viewpoint=parse_viewpoint(viewpoint) if viewpoint else None,
-        K=parse_intrinsics(intrinsics).K if intrinsics else None,
-        depth_scale=depth_scale,
-    )
+from spinscan.schemas.inspection import Inspection
+from spinscan.schemas.jobs import DetectJob, Job, RecognizeJob, SearchJob
+from spinscan.schemas.search import SearchResult
 
 
 @dataclass(frozen=True)
@@ -54,14 +49,14 @@ class Commands:
         self.client = Client(url)
         self._as_json = as_json
 
-    def add(self, library: str, files: Sequence[Path], name: str | None, units: Unit | None) -> None:
-        names = [name or file.stem.removesuffix(".urdf") for file in files]
+    def add(self, library: str, files: Sequence[Path], name: str | None, options: ModelKeywords) -> None:
+        names = [name or _model_name(file) for file in files]
         if len(set(names)) < len(names):
             raise ValueError("Two files would get the same model name. Add them one at a time, with --name.")
         added: list[ModelInfo] = []
         try:
             for model, file in zip(names, files, strict=True):
-                job = self.client.submit_model(library, model, file, units=units)
+                job = self.client.submit_model(library, model, file, **options)
                 if result := wait_with_bar(self.client, job, model).result:
                     added.append(result)
         finally:
@@ -74,34 +69,33 @@ class Commands:
         self,
         library: str,
         scan: Path,
-        models: list[str] | None,
-        min_confidence: float | None,
-        scene: SceneKeywords,
+        keywords: dict[str, Any],
         downloads: Downloads,
         detect: bool,
         regions_only: bool,
     ) -> bool:
         """Says whether anything was found."""
-        least = DEFAULT_MIN_CONFIDENCE if min_confidence is None else min_confidence
-        submit: Callable[..., SearchJob | DetectJob] = self.client.submit_search
+        submit: Callable[..., SearchJob | RecognizeJob | DetectJob] = self.client.submit_search
         if detect or regions_only:
             submit = partial(self.client.submit_detect, identify=not regions_only)
-        job = submit(library, scan, models=models or None, min_confidence=least, **scene)
+        job = submit(library, scan, **keywords)
         result = wait_with_bar(self.client, job, scan.name).result
-        if result and not self._print_json(result):
-            (print_regions if regions_only else print_result)(result)
+        assert result is not None
+        regions = result if regions_only and isinstance(result, SearchResult) else None
+        if not self._print_json(result):
+            print_regions(regions) if regions else print_result(result)
         downloads.write(self.client, job.id)
-        return bool(result and (result.regions if regions_only else result.matches))
+        return bool(regions.regions if regions else result.matches)
 
-    def inspect(self, file: Path, scene: SceneKeywords) -> None:
+    def inspect(self, file: Path, **scene: Unpack[SceneKeywords]) -> Inspection:
         result = wait_with_bar(self.client, self.client.submit_inspect(file, **scene), file.name).result
-        if result and not self._print_json(result):
-            for key, value in result.model_dump(mode="json", exclude={"notes"}, exclude_none=True).items():
-                print(f"{key:10}{value}")
-            print_notes(result.notes)
+        assert result is not None
+        return result
 
     def models(self, library: str | None) -> None:
-        libraries = [self.client.library(library)] if library else self.client.libraries()
+        self.show_libraries([self.client.library(library)] if library else self.client.libraries())
+
+    def show_libraries(self, libraries: Sequence[LibraryInfo]) -> None:
         if not self._print_json(libraries):
             _print_models(libraries)
 
@@ -116,17 +110,29 @@ class Commands:
 
     def _print_json(self, content: BaseModel | Sequence[BaseModel]) -> bool:
         if self._as_json:
-            print(json.dumps(to_jsonable_python(content), indent=2))
+            print_json(content)
         return self._as_json
+
+
+def _model_name(file: Path) -> str:
+    if file.is_dir():
+        return file.resolve().name
+    unzipped = file.with_suffix("") if file.suffix.lower() == ".gz" else file
+    return unzipped.stem.removesuffix(".urdf")
 
 
 def _print_models(libraries: Sequence[LibraryInfo]) -> None:
     rows: list[Sequence[object]] = []
     for library in libraries:
-        rows += [(library.name, m.name, f"{m.diameter:.4g}", m.units) for m in library.models] or [
+        rows += [(library.name, m.name, _kind(m), f"{m.diameter:.4g}", m.units) for m in library.models] or [
             (library.name,)
         ]
-    print_table(("Library", "Model", "Diameter", "Units"), rows)
+    print_table(("Library", "Model", "Kind", "Diameter", "Units"), rows)
+
+
+def _kind(model: ModelInfo) -> str:
+    filling = "" if model.density is None else f", {model.density:g} HU"
+    return model.kind + filling + ", colours" * bool(model.colours)
 
 
 def _job_row(job: Job) -> tuple[str, ...]:

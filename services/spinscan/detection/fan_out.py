@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from pathlib import Path
 
 from spinscan.formats.types import PointCloud
 from spinscan.jobs.task import Context, PartResults
@@ -28,7 +27,7 @@ def identify_in_parts(
     """One result for each region, in order. Raises the problem of any part that fails."""
     by_name = {entry.name: entry for entry in entries}
     models = [by_name[name] for name in names]
-    files: list[Path] = []
+    keys: list[str] = []
     results: dict[int, list[SearchResult]] = {}
     started = finished = 0
 
@@ -37,24 +36,21 @@ def identify_in_parts(
         for number, result in ended.items():
             results[number] = Identified.model_validate(result).results
             finished += len(results[number])
-            files[number].unlink()
+            context.store.objects.delete(keys[number])
         if ended:
             on_finished(finished)
 
     while batch := list(islice(regions, _batch_size(started))):
-        path = context.scratch / f"regions-{len(files)}.npz"
-        save_regions(path, batch)
-        files.append(path)
+        key = f"{context.folder}/regions-{len(keys)}.npz"
+        save_regions(context.store, key, batch)
+        keys.append(key)
         started += len(batch)
-        place = path.relative_to(context.store.scratch).as_posix()
-        take(
-            context.parts.start(IdentifyRequest(regions=place, models=models, min_confidence=min_confidence))
-        )
-        if len(files) - len(results) >= _MOST_PARTS_UNFINISHED:
+        take(context.parts.start(IdentifyRequest(regions=key, models=models, min_confidence=min_confidence)))
+        if len(keys) - len(results) >= _MOST_PARTS_UNFINISHED:
             take(context.parts.wait())
-    while len(results) < len(files):
+    while len(results) < len(keys):
         take(context.parts.wait())
-    return [result for number in range(len(files)) for result in results[number]]
+    return [result for number in range(len(keys)) for result in results[number]]
 
 
 def _batch_size(regions_so_far: int) -> int:

@@ -8,6 +8,7 @@ from spinscan.detection.fan_out import identify_in_parts
 from spinscan.detection.pipeline import detect
 from spinscan.detection.warmup import warm_up
 from spinscan.formats.survey import Survey, open_survey
+from spinscan.jobs.suiting import suited
 from spinscan.jobs.task import Context, Task
 from spinscan.jobs.warmup import FirstUse
 from spinscan.schemas.requests import DetectRequest, SceneOptions
@@ -19,11 +20,11 @@ _after_warm_up = FirstUse(warm_up)
 
 def search(body: Mapping[str, Any], context: Context) -> SearchResult:
     request, store = DetectRequest.model_validate(body), context.store
+    entries, skipped = suited(context.models, request, "range scan")
     context.on_stage("opening the survey", 0)
-    scene, entries = request.scene, store.libraries.to_search(request.library, request.models)
-    survey = open_survey(
-        store.files.path(scene.file), name=store.files.get(scene.file).name, units=scene.units
-    )
+    scene = request.scene
+    path, name = store.files.fetch(scene.file)
+    survey = open_survey(path, name=name, units=scene.units, layout=scene)
     on_stage = _after_warm_up(context.on_stage)
     on_stage("loading the models", 0)
     identify = partial(identify_in_parts, context, entries, request.min_confidence)
@@ -34,6 +35,7 @@ def search(body: Mapping[str, Any], context: Context) -> SearchResult:
         min_confidence=request.min_confidence,
         on_stage=on_stage,
     )
+    result.notes += skipped
     return completed(result, survey, scene)
 
 
@@ -44,4 +46,5 @@ def completed(result: SearchResult, survey: Survey, options: SceneOptions) -> Se
     return result.model_copy(update={"crs": survey.crs, "notes": notes})
 
 
+WARM_UPS = [warm_up]
 TASKS: dict[str, Task] = {"detect": search, "search": search}

@@ -1,5 +1,6 @@
 """Every error leaves as an RFC 9457 problem."""
 
+import logging
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,10 +10,14 @@ from redis import RedisError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from spinscan.gateway.body_limit import LARGEST_JSON_BYTES
+from spinscan.jobs.board import is_full
 from spinscan.schemas.problems import InputError, Problem, describe_faults
 
+_log = logging.getLogger(__name__)
 MEDIA_TYPE = "application/problem+json"
 _CONTENT = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}, 503: {"Retry-After": "1"}}
 RESPONSES: dict[int | str, dict[str, Any]] = {
     "4XX": {
         "description": "A fault in the request. `detail` names the cause and the mend.",
@@ -23,6 +28,7 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 
 
 def reply(problem: Problem, headers: Mapping[str, str] | None = None) -> Response:
+    headers = {**_HEADERS.get(problem.status, {}), **(headers or {})}
     return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)
 
 
@@ -40,16 +46,31 @@ async def _handle(request: Request, error: Exception) -> Response:
                 f"There is no route {request.method} {request.scope['path'][:200]!r}. /docs lists them all."
             )
             return reply(Problem.of(code, detail), error.headers)
+        case HTTPException(status_code=413):
+            detail = f"A JSON body may have {LARGEST_JSON_BYTES:,} bytes. Post files to /v1/files."
+            return reply(Problem.of("too-large", detail))
         case HTTPException() | ClientDisconnect():
             return reply(Problem.of("bad-request", "The request's body could not be read. Send it again."))
-        case RedisError():
+        case RedisError() if is_full(error):
             return reply(
-                Problem.of("not-ready", "Redis does not answer. Try again shortly."), {"Retry-After": "1"}
+                Problem.of("disk-full", "Redis has no room on its disk or in its memory. Free some.")
             )
+        case RedisError():
+            return reply(Problem.of("not-ready", "Redis does not answer. Try again shortly."))
+        case OSError():
+            _log.error("A request failed", exc_info=error)
     return reply(Problem.from_error(error))
 
 
 def install(app: FastAPI) -> None:
     # Only what falls through to `Exception` is also logged with its traceback.
-    for kind in (InputError, RequestValidationError, HTTPException, ClientDisconnect, RedisError, Exception):
+    for kind in (
+        InputError,
+        RequestValidationError,
+        HTTPException,
+        ClientDisconnect,
+        RedisError,
+        OSError,
+        Exception,
+    ):
         app.add_exception_handler(kind, _handle)

@@ -1,17 +1,26 @@
-"""Answering with a job: `Location`, and `Prefer: wait`."""
+"""Accepting a job, and answering with it: `Idempotency-Key`, `Location` and `Prefer: wait`."""
 
+import logging
 import re
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import Depends, Header, Response
-from pydantic import BaseModel
+from pydantic import JsonValue
 from redis import RedisError
 from starlette.concurrency import run_in_threadpool
 
 from spinscan.gateway.backend import Backend, BackendDep
-from spinscan.schemas.jobs import Job, JobType
+from spinscan.jobs.record import JobRecord
+from spinscan.jobs.retention import want_files
+from spinscan.jobs.routes import QUEUES
+from spinscan.schemas.fields import Strict
+from spinscan.schemas.jobs import Job, JobType, TaskType
+from spinscan.schemas.problems import InputError
+from spinscan.schemas.requests import LibraryRequest, RegisterRequest
 
+_log = logging.getLogger(__name__)
 _LONGEST_WAIT_S = 3600
 SUBMITS: dict[str, Any] = {
     "status_code": 202,
@@ -36,21 +45,83 @@ WaitDep = Annotated[float, Depends(_wait_seconds)]
 
 
 class Submitter:
-    def __init__(self, backend: Backend, response: Response, wait: float) -> None:
-        self._backend, self._response, self._wait = backend, response, wait
+    def __init__(self, backend: Backend, response: Response, wait: float, key: str | None) -> None:
+        self._backend, self._response, self._wait, self._key = backend, response, wait, key
 
-    async def __call__(self, job_type: JobType, request: BaseModel, file_id: str) -> Job:
-        record = await run_in_threadpool(self._backend.board.submit, job_type, request, [file_id])
+    async def __call__(self, job_type: JobType, request: Strict) -> Job:
+        record = await run_in_threadpool(self._accept, job_type, request)
         self._response.headers["Location"] = f"/v1/jobs/{record.id}"
         if self._wait:
-            # The job is accepted: if Redis goes away now, the caller must still learn its id.
-            with suppress(RedisError):
+            # The job is accepted: whatever happens now, the caller must still learn its id.
+            with suppress(RedisError, InputError):
                 record = await self._backend.waiter.wait(record.id, self._wait)
         return record.public()
 
+    async def before_upload(self, job_type: JobType, check: Callable[[], object] = lambda: None) -> None:
+        """A refusal should not cost a long upload."""
 
-async def _submitter(backend: BackendDep, response: Response, wait: WaitDep) -> Submitter:
-    return Submitter(backend, response, wait)
+        def check_all() -> None:
+            if not self._earlier():
+                check()
+                self._check_room(job_type)
+
+        await run_in_threadpool(check_all)
+
+    def _earlier(self) -> JobRecord | None:
+        return self._backend.board.submitted(self._key) if self._key else None
+
+    def _accept(self, job_type: JobType, request: Strict) -> JobRecord:
+        new = JobRecord.new(job_type, request.model_dump(mode="json"))
+        record = self._earlier() or self._backend.board.submit(self._prepared(new, request), self._key)
+        if (record.type, record.request) != (new.type, new.request):
+            raise InputError(
+                "key-reused",
+                "This Idempotency-Key was sent with another request. Use a new key for each job.",
+            )
+        _log.info("Accepted", extra={"job": record.id, "type": job_type})
+        return record
+
+    def _prepared(self, record: JobRecord, request: Strict) -> JobRecord:
+        store, redis = self._backend.store, self._backend.board.redis
+        self._check_room(record.type)
+        if isinstance(request, LibraryRequest):
+            record.models = store.libraries.to_search(request.library, request.models)
+        record.files = sorted(set(_files_in(record.request)))
+        want_files(redis, record.files)
+        for file in record.files:
+            store.files.get(file)
+        if isinstance(request, RegisterRequest):
+            store.libraries.create(request.library)
+        return record
+
+    def _check_room(self, job_type: TaskType) -> None:
+        kinds, limit = QUEUES[job_type], self._backend.settings.max_queued
+        for kind, depth in zip(kinds, self._backend.board.depths(kinds), strict=True):
+            if depth >= limit:
+                raise InputError(
+                    "queue-full", f"{depth:,} jobs wait for a {kind} worker. Try again later, or add workers."
+                )
+
+
+def _files_in(part: JsonValue) -> Iterator[str]:
+    if isinstance(part, dict):
+        if isinstance(file := part.get("file"), str):
+            yield file
+        part = list(part.values())
+    for item in part if isinstance(part, list) else []:
+        yield from _files_in(item)
+
+
+async def _submitter(
+    backend: BackendDep,
+    response: Response,
+    wait: WaitDep,
+    idempotency_key: Annotated[
+        str | None,
+        Header(max_length=255, description="The same request with the same key gets the same job back."),
+    ] = None,
+) -> Submitter:
+    return Submitter(backend, response, wait, idempotency_key)
 
 
 SubmitDep = Annotated[Submitter, Depends(_submitter)]

@@ -1,13 +1,17 @@
-"""Streaming a request's body into the store."""
+"""Streaming a request's body into the store, and naming a download."""
 
+import shutil
 from typing import Any
+from urllib.parse import quote
 
 from fastapi import Request
 from starlette.concurrency import run_in_threadpool
 
 from spinscan.gateway.backend import Backend
+from spinscan.gateway.body_limit import STREAMED
+from spinscan.jobs.retention import want_files
 from spinscan.schemas.catalog import FileInfo
-from spinscan.schemas.problems import InputError
+from spinscan.schemas.problems import InputError, disk_full
 
 _BATCH_BYTES = 4 * 2**20
 
@@ -28,6 +32,8 @@ async def receive_file(request: Request, name: str, backend: Backend) -> FileInf
     )
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
+    _check_room(backend, int(request.headers.get("content-length", 0)))
+    request.scope[STREAMED] = True
 
     with backend.store.files.start_upload() as upload:
         batch = bytearray()
@@ -36,11 +42,23 @@ async def receive_file(request: Request, name: str, backend: Backend) -> FileInf
             if upload.size + len(batch) > limit:
                 raise too_large
             if len(batch) >= _BATCH_BYTES:
+                _check_room(backend, len(batch))
                 await run_in_threadpool(upload.write, batch)
                 batch.clear()
 
         def finish() -> FileInfo:
             upload.write(batch)
+            want_files(backend.board.redis, [upload.id_under(name)])
             return backend.store.files.add(upload, name)
 
         return await run_in_threadpool(finish)
+
+
+def _check_room(backend: Backend, size: int) -> None:
+    """Uploads leave the last of the disk to Redis and to the jobs that are already accepted."""
+    if shutil.disk_usage(backend.store.scratch).free - size < backend.settings.min_free_bytes:
+        raise disk_full()
+
+
+def attachment(name: str) -> dict[str, str]:
+    return {"Content-Disposition": f"attachment; filename*=utf-8''{quote(name, safe='')}"}

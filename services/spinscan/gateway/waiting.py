@@ -2,20 +2,22 @@
 
 import asyncio
 from contextlib import suppress
+from typing import Any
 
 from redis import RedisError
 from redis.asyncio import Redis
-from starlette.concurrency import run_in_threadpool
 
-from spinscan.jobs.board import ENDED_CHANNEL, Board
+from spinscan.jobs.board import ENDED_CHANNEL, public_record, record_key
 from spinscan.jobs.record import JobRecord
 
 _RESUBSCRIBE_AFTER_S = 0.2
 
 
 class Waiter:
-    def __init__(self, board: Board, redis_url: str) -> None:
-        self._board, self._redis_url = board, redis_url
+    def __init__(self, redis_url: str) -> None:
+        self._redis_url, self._redis = redis_url, Redis.from_url(redis_url)
+        self._asked: list[tuple[str, asyncio.Future[Any]]] = []
+        self._reader: asyncio.Task[None] | None = None
         self._waiting: dict[asyncio.Event, str] = {}
         self._closed = False
 
@@ -41,7 +43,7 @@ class Waiter:
         try:
             while True:
                 woken.clear()
-                job = await run_in_threadpool(self._board.get, job_id)
+                job = await self._read(job_id)
                 if job.ended or self._closed or asyncio.get_running_loop().time() >= deadline:
                     return job
                 with suppress(TimeoutError):
@@ -54,6 +56,25 @@ class Waiter:
         """Answer all who wait, so that the server can stop."""
         self._closed = True
         self._wake(None)
+
+    async def _read(self, job_id: str) -> JobRecord:
+        answer = asyncio.get_running_loop().create_future()
+        self._asked.append((record_key(job_id), answer))
+        if not self._reader or self._reader.done():
+            self._reader = asyncio.create_task(self._read_asked())
+        return public_record(job_id, await answer)
+
+    async def _read_asked(self) -> None:
+        """Polls that come together share one trip to Redis."""
+        while asked := self._asked:
+            self._asked = []
+            try:
+                texts: list[Any] = await self._redis.mget([key for key, _ in asked])
+            except Exception as error:
+                texts = [error] * len(asked)
+            for (_, answer), text in zip(asked, texts, strict=True):
+                if not answer.cancelled():
+                    (answer.set_exception if isinstance(text, Exception) else answer.set_result)(text)
 
     def _wake(self, job_id: str | None) -> None:
         for woken, wanted in self._waiting.items():

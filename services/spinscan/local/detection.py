@@ -5,13 +5,14 @@ from itertools import islice
 from os import PathLike
 from typing import Unpack
 
-from spinscan.client.options import SceneKeywords, scene_options
+from spinscan.client.options import SceneKeywords
 from spinscan.client.sources import Source, as_content
 from spinscan.detection import pipeline
 from spinscan.detection.tasks import completed
 from spinscan.formats.clean import clean
 from spinscan.formats.survey import open_survey, survey_of_content
 from spinscan.formats.types import PointCloud
+from spinscan.local.files import read_options
 from spinscan.recognition.pipeline import identify as identify_regions
 from spinscan.schemas.search import DEFAULT_MIN_CONFIDENCE, SearchResult
 from spinscan.surface.library import LibraryModel
@@ -28,9 +29,9 @@ def detect(
     **scene: Unpack[SceneKeywords],
 ) -> SearchResult:
     """Find `models` in a survey, as the server would. With `identify=False`, stop at the regions."""
-    options = scene_options(scan, scene)
+    options = read_options(scan, scene)
     if isinstance(scan, str | PathLike):
-        survey = open_survey(scan, units=options.units)
+        survey = open_survey(scan, units=options.units, layout=options)
     else:
         survey = survey_of_content(clean(as_content(scan)), options.units)
 

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from os import PathLike
 from typing import Unpack
 
-from spinscan.client.options import SceneKeywords, scene_options
+from spinscan.client.options import SceneKeywords
 from spinscan.client.sources import ModelSource, Source, as_content
 from spinscan.formats.clean import clean
 from spinscan.formats.read import load, read_model, to_surface
 from spinscan.formats.types import Articulated, Model
+from spinscan.local.files import read_options
 from spinscan.recognition.pipeline import recognize
-from spinscan.recognition.tasks import scene_cloud
 from spinscan.schemas.search import DEFAULT_MIN_CONFIDENCE, SearchResult
 from spinscan.schemas.units import Unit
+from spinscan.store.scenes import scene_cloud
 from spinscan.surface.library import LibraryModel, build_model
 
 
@@ -34,8 +35,8 @@ def search(
     **scene: Unpack[SceneKeywords],
 ) -> SearchResult:
     """Find `models` in a scan, as the server would. Raises `InputError` for input that it would refuse."""
-    options = scene_options(scan, scene)
-    content = load(scan) if isinstance(scan, str | PathLike) else clean(as_content(scan))
+    options = read_options(scan, scene)
+    content = load(scan, layout=options) if isinstance(scan, str | PathLike) else clean(as_content(scan))
     surface = to_surface(content, K=options.K, depth_scale=options.depth_scale)
     cloud = scene_cloud(surface, options)
     return recognize(cloud, models, min_confidence=min_confidence).model_copy(update={"crs": cloud.crs})

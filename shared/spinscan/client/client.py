@@ -1,21 +1,34 @@
 """The API, as methods."""
 
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self, TypeVar, Unpack
 from urllib.parse import quote
 
-import httpx
 from pydantic import TypeAdapter, ValidationError
 
-from spinscan.client.errors import JobCanceled, ProblemError, Unreachable
-from spinscan.client.options import SceneKeywords, scene_options
-from spinscan.client.sources import ModelSource, Source, opened, units_of
-from spinscan.schemas.catalog import FileInfo, Inspection, LibraryInfo, ModelInfo
+from spinscan.client.errors import JobCanceled, ProblemError
+from spinscan.client.options import (
+    ModelKeywords,
+    SceneKeywords,
+    SearchKeywords,
+    model_options,
+    scene_options,
+    split_search,
+)
+from spinscan.client.sources import AnySource, FilePath, ModelSource, Source, opened
+from spinscan.client.transport import Transport
+from spinscan.formats.types import Volume
+from spinscan.schemas.catalog import FileInfo, LibraryInfo, ModelInfo
+from spinscan.schemas.ct import CtResult
+from spinscan.schemas.inspection import Inspection
 from spinscan.schemas.jobs import (
     JOB,
     BaseJob,
+    CtJob,
     DetectJob,
+    ImportJob,
     InspectJob,
     Job,
     Progress,
@@ -23,12 +36,12 @@ from spinscan.schemas.jobs import (
     RegisterJob,
     SearchJob,
 )
+from spinscan.schemas.limits import Limits
 from spinscan.schemas.names import Name
-from spinscan.schemas.problems import Problem, describe_faults
+from spinscan.schemas.problems import describe_faults
 from spinscan.schemas.requests import RecognizeRequest
-from spinscan.schemas.search import DEFAULT_MIN_CONFIDENCE, SearchResult
+from spinscan.schemas.search import SearchResult
 from spinscan.schemas.search_query import scene_parameters
-from spinscan.schemas.units import Unit
 
 _AnyJob = TypeVar("_AnyJob", bound=BaseJob)
 _Result = TypeVar("_Result")
@@ -44,19 +57,16 @@ class Client:
             for match in client.search("parts", points, units="m").matches:
                 print(match.model, match.T_scene_model)
 
-    `add_model`, `search`, `detect` and `inspect` wait for their result. Each has a `submit_` twin that
-    returns the job at once, for `wait` or `cancel`.
+    The methods that run a job wait for its result. Each has a `submit_` twin that returns the job at once,
+    for `wait` or `cancel`. `api_key` defaults to SPINSCAN_API_KEY.
     """
 
-    def __init__(self, url: str | None = None, *, timeout: float = 120) -> None:
-        url = url or os.environ.get("SPINSCAN_URL") or "http://127.0.0.1:8000"
-        self.url = url if "://" in url else f"http://{url}"
-        self._timeout = timeout
-        # A proxy from the environment cannot reach a server on this machine's loopback.
-        self._http = httpx.Client(base_url=self.url, timeout=timeout, trust_env=False)
+    def __init__(self, url: str | None = None, *, api_key: str | None = None, timeout: float = 120) -> None:
+        self._transport, self._timeout = Transport(url, api_key, timeout), timeout
+        self._call, self.url = self._transport.call, self._transport.url
 
     def close(self) -> None:
-        self._http.close()
+        self._transport.close()
 
     def __enter__(self) -> Self:
         return self
@@ -65,90 +75,63 @@ class Client:
         self.close()
 
     def add_model(
-        self, library: str, name: str, model: ModelSource, *, units: Unit | None = None
+        self, library: str, name: str, model: ModelSource | Volume, **options: Unpack[ModelKeywords]
     ) -> ModelInfo:
-        return _present(self.wait(self.submit_model(library, name, model, units=units)).result)
+        """A volume, or a closed mesh with a `density`, becomes a CT reference."""
+        return _present(self.wait(self.submit_model(library, name, model, **options)).result)
 
     def search(
-        self,
-        library: str,
-        scan: Source,
-        *,
-        models: Sequence[str] | None = None,
-        min_confidence: float = DEFAULT_MIN_CONFIDENCE,
-        **scene: Unpack[SceneKeywords],
-    ) -> SearchResult:
-        job = self.submit_search(library, scan, models=models, min_confidence=min_confidence, **scene)
-        return _present(self.wait(job).result)
+        self, library: str, scan: Source | Volume, **options: Unpack[SearchKeywords]
+    ) -> SearchResult | CtResult:
+        """The scan decides how it is searched."""
+        return _present(self.wait(self.submit_search(library, scan, **options)).result)
 
     def detect(
-        self,
-        library: str,
-        scan: Source,
-        *,
-        models: Sequence[str] | None = None,
-        min_confidence: float = DEFAULT_MIN_CONFIDENCE,
-        identify: bool = True,
-        **scene: Unpack[SceneKeywords],
+        self, library: str, scan: Source, *, identify: bool = True, **options: Unpack[SearchKeywords]
     ) -> SearchResult:
         """Search a scan as a survey, whatever its size. With `identify=False`, stop at the regions."""
-        job = self.submit_detect(
-            library, scan, models=models, min_confidence=min_confidence, identify=identify, **scene
-        )
-        return _present(self.wait(job).result)
+        return _present(self.wait(self.submit_detect(library, scan, identify=identify, **options)).result)
 
-    def inspect(self, scan: Source, **scene: Unpack[SceneKeywords]) -> Inspection:
+    def ct(self, library: str, scan: FilePath | Volume, **options: Unpack[SearchKeywords]) -> CtResult:
+        """Search a CT volume. A folder of slices is zipped."""
+        return _present(self.wait(self.submit_ct(library, scan, **options)).result)
+
+    def inspect(self, scan: AnySource, **scene: Unpack[SceneKeywords]) -> Inspection:
         return _present(self.wait(self.submit_inspect(scan, **scene)).result)
 
     def submit_model(
-        self, library: str, name: str, model: ModelSource, *, units: Unit | None = None
+        self, library: str, name: str, model: ModelSource | Volume, **options: Unpack[ModelKeywords]
     ) -> RegisterJob:
         path = _path("libraries", library, "models", name)
-        body = {"file": self.upload(model).id, "units": units or units_of(model)}
+        body = model_options(model, options).model_dump() | {"file": self._add(model)}
         return RegisterJob.model_validate(self._call("PUT", path, json=body))
 
     def submit_search(
-        self,
-        library: str,
-        scan: Source,
-        *,
-        models: Sequence[str] | None = None,
-        min_confidence: float = DEFAULT_MIN_CONFIDENCE,
-        **scene: Unpack[SceneKeywords],
-    ) -> SearchJob:
-        names = _model_names(models)
-        query = {**scene_parameters(scene_options(scan, scene)), "min_confidence": min_confidence}
+        self, library: str, scan: Source | Volume, **options: Unpack[SearchKeywords]
+    ) -> SearchJob | RecognizeJob:
+        choice, keywords = split_search(options)
+        scene = scene_options(scan, keywords, self._add)
+        if scene.camera and not scene.camera.is_plain:  # more than a query can say, and so a depth image
+            return self._submit(RecognizeJob, "recognize", self._search_body(library, scan, options))
         path = _path("libraries", library, "search")
-        return SearchJob.model_validate(self._send(path, scan, **query, models=names or []))
+        return SearchJob.model_validate(self._send(path, scan, **scene_parameters(scene), **choice))
 
     def submit_detect(
-        self,
-        library: str,
-        scan: Source,
-        *,
-        models: Sequence[str] | None = None,
-        min_confidence: float = DEFAULT_MIN_CONFIDENCE,
-        identify: bool = True,
-        **scene: Unpack[SceneKeywords],
+        self, library: str, scan: Source, *, identify: bool = True, **options: Unpack[SearchKeywords]
     ) -> DetectJob:
-        body: dict[str, Any] = {
-            "library": library,
-            "models": _model_names(models),
-            "min_confidence": min_confidence,
-        }
-        self.library(library)  # a misspelt name should not cost a long upload
-        body |= {"identify": identify, "scene": self._uploaded(scan, scene)}
-        return DetectJob.model_validate(self._call("POST", _path("jobs", "detect"), json=body))
+        return self._submit(
+            DetectJob, "detect", self._search_body(library, scan, options) | {"identify": identify}
+        )
 
-    def submit_inspect(self, scan: Source, **scene: Unpack[SceneKeywords]) -> InspectJob:
-        body = {"scene": self._uploaded(scan, scene)}
-        return InspectJob.model_validate(self._call("POST", _path("jobs", "inspect"), json=body))
+    def submit_ct(self, library: str, scan: FilePath | Volume, **options: Unpack[SearchKeywords]) -> CtJob:
+        return self._submit(CtJob, "ct", self._search_body(library, scan, options))
+
+    def submit_inspect(self, scan: AnySource, **scene: Unpack[SceneKeywords]) -> InspectJob:
+        return self._submit(InspectJob, "inspect", {"scene": self._uploaded(scan, scene)})
 
     def submit_recognize(self, request: RecognizeRequest) -> RecognizeJob:
         """Search a file that is already uploaded."""
-        return RecognizeJob.model_validate(
-            self._call("POST", _path("jobs", "recognize"), json=request.model_dump())
-        )
+        return self._submit(RecognizeJob, "recognize", request.model_dump())
 
     def wait(self, job: _AnyJob, on_progress: Callable[[Progress], None] | None = None) -> _AnyJob:
         """The job once it has succeeded. Raises if it failed or was canceled."""
@@ -156,7 +139,7 @@ class Client:
         while not job.ended:
             if on_progress:
                 on_progress(job.progress)
-            job = job.model_validate(self._call("GET", _path("jobs", job.id), headers=hold))
+            job = job.model_validate(self._transport.poll(_path("jobs", job.id), headers=hold))
         if job.error:
             raise ProblemError(job.error)
         if job.status == "canceled":
@@ -173,7 +156,8 @@ class Client:
 
     def result_csv(self, job_id: str) -> str:
         """The result of a search that has succeeded, as a table."""
-        return self._request("GET", _path("jobs", job_id, "result.csv")).text
+        with self._transport.stream("GET", _path("jobs", job_id, "result.csv")) as reply:
+            return reply.read().decode()
 
     def result_geojson(self, job_id: str) -> dict[str, Any]:
         """The footprints that a search found, as a FeatureCollection."""
@@ -191,13 +175,29 @@ class Client:
     def library(self, library: str) -> LibraryInfo:
         return LibraryInfo.model_validate(self._call("GET", _path("libraries", library)))
 
+    def export_library(self, library: str, archive: FilePath) -> None:
+        """Write the library, with its files, to one zip. An export that fails leaves `archive` as it was."""
+        with (
+            TemporaryDirectory(dir=Path(archive).parent) as folder,
+            self._transport.stream("GET", _path("libraries", library, "archive")) as reply,
+        ):
+            with (draft := Path(folder) / "draft").open("wb") as stream:
+                stream.writelines(reply.iter_bytes())
+            draft.replace(archive)
+
+    def import_library(self, library: str, archive: FilePath) -> LibraryInfo:
+        """Add the models of an exported library, replacing their namesakes."""
+        with Path(archive).open("rb") as stream:
+            job = self._call("PUT", _path("libraries", library, "archive"), content=stream, headers=_BYTES)
+        return _present(self.wait(ImportJob.model_validate(job)).result)
+
     def delete_library(self, library: str) -> None:
         self._call("DELETE", _path("libraries", library))
 
     def delete_model(self, library: str, name: str) -> None:
         self._call("DELETE", _path("libraries", library, "models", name))
 
-    def upload(self, source: ModelSource) -> FileInfo:
+    def upload(self, source: AnySource) -> FileInfo:
         return FileInfo.model_validate(self._send(_path("files"), source))
 
     def files(self) -> list[FileInfo]:
@@ -206,40 +206,26 @@ class Client:
     def delete_file(self, file_id: str) -> None:
         self._call("DELETE", _path("files", file_id))
 
-    def _uploaded(self, scan: Source, scene: SceneKeywords) -> dict[str, Any]:
-        return scene_options(scan, scene).model_dump() | {"file": self.upload(scan).id}
+    def limits(self) -> Limits:
+        return Limits.model_validate(self._call("GET", _path("limits")))
 
-    def _send(self, path: str, source: ModelSource, **query: Any) -> Any:
+    def _add(self, source: AnySource) -> str:
+        return self.upload(source).id
+
+    def _uploaded(self, scan: AnySource, scene: SceneKeywords) -> dict[str, Any]:
+        return scene_options(scan, scene, self._add).model_dump() | {"file": self._add(scan)}
+
+    def _search_body(self, library: str, scan: AnySource, options: SearchKeywords) -> dict[str, Any]:
+        choice, scene = split_search(options)
+        self.library(library)  # a misspelt name should not cost a long upload
+        return {"library": library, **choice, "scene": self._uploaded(scan, scene)}
+
+    def _submit(self, job: type[_AnyJob], job_type: str, body: dict[str, Any]) -> _AnyJob:
+        return job.model_validate(self._call("POST", _path("jobs", job_type), json=body))
+
+    def _send(self, path: str, source: AnySource, **query: Any) -> Any:
         with opened(source) as (name, stream):
             return self._call("POST", path, params={"name": name, **query}, content=stream, headers=_BYTES)
-
-    def _call(self, method: str, path: str, **options: Any) -> Any:
-        reply = self._request(method, path, **options)
-        try:
-            return None if reply.status_code == 204 else reply.json()
-        except ValueError:
-            raise self._stranger(reply) from None
-
-    def _request(self, method: str, path: str, **options: Any) -> httpx.Response:
-        try:
-            reply = self._http.request(method, path, **options)
-        except httpx.TransportError as error:
-            raise Unreachable(f"No answer from {self.url} ({error}). Is `spinscan serve` running?") from error
-        if reply.is_success:
-            return reply
-        try:
-            raise ProblemError(Problem.model_validate_json(reply.content))
-        except ValueError:
-            raise self._stranger(reply) from None
-
-    def _stranger(self, reply: httpx.Response) -> Unreachable:
-        return Unreachable(f"{self.url} answered {reply.status_code}, but not as spinscan does.")
-
-
-def _model_names(models: Sequence[str] | None) -> list[str] | None:
-    if models is not None and (isinstance(models, str) or not models):
-        raise ValueError("`models` must be a list of one or more names, or None for the whole library.")
-    return list(models) if models else None
 
 
 def _path(*segments: str) -> str:

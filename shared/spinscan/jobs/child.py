@@ -2,10 +2,13 @@
 
 import subprocess
 from multiprocessing import Pipe
-from pathlib import Path
+
+import psutil
 
 from spinscan.jobs.messages import Ended, Order, Report
 from spinscan.jobs.processes import describe_exit, python_command, spawn
+from spinscan.schemas.kinds import WorkerKind
+from spinscan.schemas.settings import Settings
 
 
 class ChildDied(Exception):
@@ -15,13 +18,23 @@ class ChildDied(Exception):
 class Child:
     """Lives from job to job, so that kernels and caches stay warm. Killing it stops any kernel."""
 
-    def __init__(self, tasks_module: str, store_dir: Path) -> None:
+    def __init__(self, kind: WorkerKind, settings: Settings) -> None:
         self._pipe, far_end = Pipe()
+        # BLAS would start a spinning thread for each core, beside those of the kernels.
+        env = {"SPINSCAN_DATA_DIR": str(settings.data_dir), "OPENBLAS_NUM_THREADS": "1"}
         with far_end:
-            command = python_command(
-                "spinscan.jobs.runner", tasks_module, str(store_dir), str(far_end.fileno())
-            )
-            self._process: subprocess.Popen[bytes] = spawn(command, pass_fds=[far_end.fileno()])
+            command = python_command("spinscan.jobs.runner", f"spinscan.{kind}.tasks", str(far_end.fileno()))
+            self._process: subprocess.Popen[bytes] = spawn(command, env=env, pass_fds=[far_end.fileno()])
+        self._gauge = psutil.Process(self._process.pid)
+
+    @property
+    def memory(self) -> int:
+        """Its own resident bytes. Mapped files do not count: the kernel can drop them."""
+        try:
+            held = self._gauge.memory_info()
+        except psutil.Error:
+            return 0
+        return int(held.rss - getattr(held, "shared", 0))
 
     @property
     def alive(self) -> bool:

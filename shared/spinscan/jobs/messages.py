@@ -2,14 +2,17 @@
 
 from pydantic import BaseModel, JsonValue
 
+from spinscan.schemas.catalog import ModelInfo
 from spinscan.schemas.jobs import Progress, TaskType
 from spinscan.schemas.kinds import WorkerKind
 from spinscan.schemas.problems import Problem
 
 
 class Order(BaseModel):
+    job: str
     type: TaskType
     request: dict[str, JsonValue]
+    models: list[ModelInfo]
     run: str
 
 

@@ -12,15 +12,15 @@ class PartsOfRun:
     def __init__(self, board: Board, job_id: str, run: str) -> None:
         self._board, self._job_id, self._run = board, job_id, run
         self._numbers: dict[str, int] = {}
-        self._started = 0
+        self.started = 0
         self.call: PartsCall | None = None
 
     def take(self, call: PartsCall) -> None:
         self.call = call
         if call.start:
             part = self._board.submit_part(self._job_id, self._run, "identify", call.start)
-            self._numbers[part] = self._started
-            self._started += 1
+            self._numbers[part] = self.started
+            self.started += 1
 
     def answer(self, patience: float) -> Ended | None:
         """The reply to the child's call; None if it is to go on waiting."""

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 
+RETIRE_CHILD = signal.SIGUSR1
 _PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
 
@@ -44,10 +45,10 @@ def spawn(
     )
 
 
-def stop(processes: Sequence[subprocess.Popen[bytes]], patience: float) -> None:
+def stop(processes: Sequence[subprocess.Popen[bytes]], patience: float, signum: int = signal.SIGINT) -> None:
     """Ask the processes to end, and kill any that takes more than `patience` seconds."""
     for process in processes:
-        process.terminate()
+        process.send_signal(signum)
     for process in processes:
         try:
             process.wait(patience)

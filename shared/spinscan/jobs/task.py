@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Protocol
 
 from pydantic import BaseModel
 
+from spinscan.schemas.catalog import ModelInfo
 from spinscan.schemas.kinds import WorkerKind
+from spinscan.schemas.settings import Settings
 from spinscan.store.store import Store
 
 OnStage = Callable[[str, float], None]
@@ -28,11 +29,16 @@ class Parts(Protocol):
 
 @dataclass(frozen=True)
 class Context:
-    """`scratch` is in the store, holds the task's temporary files, and is removed however the task ends."""
+    """`models` are those to search for, as they were when the job was accepted.
 
+    The temporary directory, and what is put in the store under `folder`, go however the task ends.
+    """
+
+    settings: Settings
     store: Store
+    models: list[ModelInfo]
     on_stage: OnStage
-    scratch: Path
+    folder: str
     parts: Parts
 
 

@@ -28,6 +28,11 @@ class Camera(Strict):
     file: FileId | None = Field(default=None, description="An OpenCV YAML, ROS camera_info or BOP JSON file.")
     frame: str | int | None = Field(default=None, description="Which entry, if `file` holds several.")
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether `K` says it all."""
+        return not (self.file or self.T_camera_scene or any(self.distortion or []))
+
     @field_validator("K")
     @classmethod
     def _check_layout(cls, K: Intrinsics | None) -> Intrinsics | None:

@@ -5,8 +5,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from spinscan.schemas.fields import Vector
-from spinscan.schemas.names import FileId
+from spinscan.schemas.inspection import Inspection as Inspection
+from spinscan.schemas.names import FileId, Name
+from spinscan.schemas.requests import ModelOptions
 from spinscan.schemas.units import Unit
 
 
@@ -17,38 +18,32 @@ class FileInfo(BaseModel):
     created_at: datetime
 
 
-class ModelInfo(BaseModel):
-    name: str = Field(examples=["bracket"])
+class ModelInfo(ModelOptions):
+    name: Name = Field(examples=["bracket"])
     file: FileId
-    units: Unit | None = Field(description="Null: the model is in the unit of each scene.", examples=["mm"])
-    diameter: float = Field(description="In the file's coordinates.", examples=[142.5])
+    kind: Literal["surface", "volume"] = Field(
+        default="surface", description="A volume, or a surface with a `density`, is a CT reference."
+    )
+    units: Unit | None = Field(
+        default=None, description="Null: the model is in the unit of each scene.", examples=["mm"]
+    )
+    diameter: float = Field(gt=0, description="In the file's coordinates.", examples=[142.5])
+    colours: FileId | None = Field(default=None, description="Its colour table, if one was trained.")
     notes: list[str] = Field(description="What was assumed or dropped.", examples=[[]])
     created_at: datetime
+
+    @property
+    def files(self) -> list[str]:
+        return [self.file, self.colours] if self.colours else [self.file]
+
+    @property
+    def is_ct_reference(self) -> bool:
+        return self.kind == "volume" or self.density is not None
 
 
 class LibraryInfo(BaseModel):
     name: str = Field(examples=["parts"])
     models: list[ModelInfo]
-
-
-class Inspection(BaseModel):
-    """What a file holds. Counts and bounds take in all that is finite."""
-
-    kind: Literal["cloud", "mesh", "depth_image"]
-    points: int | None = Field(
-        default=None, description="Of a cloud; of a depth image, the pixels with a reading."
-    )
-    triangles: int | None = Field(default=None, description="Of a mesh, with polygons split.")
-    shape: list[int] | None = Field(default=None, description="Of a depth image: rows, columns.")
-    bounds: tuple[Vector, Vector] | None = Field(
-        description="[min, max]. Null for an empty cloud, and for a depth image with no camera."
-    )
-    units: Unit | None
-    crs: str | None = Field(default=None, description="The coordinate system as WKT, if the file names one.")
-    dropped: dict[str, int] = Field(
-        description="What a search leaves out, by reason.", examples=[{"non_finite": 6115}]
-    )
-    notes: list[str]
 
 
 class Health(BaseModel):
@@ -58,5 +53,5 @@ class Health(BaseModel):
 class Readiness(BaseModel):
     workers: dict[str, int] = Field(
         description="Connected workers of each kind.",
-        examples=[{"ingest": 1, "detection": 1, "recognition": 1}],
+        examples=[{"ingest": 1, "detection": 1, "recognition": 1, "coregistration": 1, "ctsift": 1}],
     )

@@ -5,11 +5,13 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from spinscan.schemas.catalog import Inspection, ModelInfo
+from spinscan.schemas.catalog import LibraryInfo, ModelInfo
+from spinscan.schemas.ct import CtResult
+from spinscan.schemas.inspection import Inspection
 from spinscan.schemas.problems import Problem
 from spinscan.schemas.search import SearchResult
 
-JobType = Literal["register", "search", "recognize", "detect", "inspect"]
+JobType = Literal["register", "search", "recognize", "detect", "ct", "inspect", "import"]
 TaskType = JobType | Literal["identify"]  # the last is a part of a detection, which callers never see
 Status = Literal["queued", "running", "succeeded", "failed", "canceled"]
 EXAMPLE_JOB_ID = "0b6f3c1e52d94a7f8c21e6b4d5a09f37"
@@ -47,7 +49,7 @@ class SearchJob(BaseJob):
     """The one-call form: the file decides how it is searched."""
 
     type: Literal["search"]
-    result: SearchResult | None
+    result: CtResult | SearchResult | None
 
 
 class RecognizeJob(BaseJob):
@@ -64,6 +66,13 @@ class DetectJob(BaseJob):
     result: SearchResult | None
 
 
+class CtJob(BaseJob):
+    """Finds a library's references in a CT volume."""
+
+    type: Literal["ct"]
+    result: CtResult | None
+
+
 class InspectJob(BaseJob):
     """Says what a file holds."""
 
@@ -71,5 +80,15 @@ class InspectJob(BaseJob):
     result: Inspection | None
 
 
-Job = Annotated[RegisterJob | SearchJob | RecognizeJob | DetectJob | InspectJob, Field(discriminator="type")]
+class ImportJob(BaseJob):
+    """Adds the models of an exported library."""
+
+    type: Literal["import"]
+    result: LibraryInfo | None
+
+
+Job = Annotated[
+    RegisterJob | SearchJob | RecognizeJob | DetectJob | CtJob | InspectJob | ImportJob,
+    Field(discriminator="type"),
+]
 JOB: TypeAdapter[Job] = TypeAdapter(Job)

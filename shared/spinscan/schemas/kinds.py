@@ -2,5 +2,5 @@
 
 from typing import Literal, get_args
 
-WorkerKind = Literal["ingest", "detection", "recognition"]
+WorkerKind = Literal["ingest", "detection", "recognition", "coregistration", "ctsift"]
 WORKER_KINDS: tuple[WorkerKind, ...] = get_args(WorkerKind)

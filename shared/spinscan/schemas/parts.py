@@ -7,7 +7,7 @@ from spinscan.schemas.search import SearchResult
 
 
 class IdentifyRequest(BaseModel):
-    regions: str = Field(description="The batch's file, from the store's scratch folder.")
+    regions: str = Field(description="The batch's key in the store.")
     models: list[ModelInfo] = Field(description="As they were when the detection began.")
     min_confidence: float
 

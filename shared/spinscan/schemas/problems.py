@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 # Any other code is a fault in the request's content: 422.
 _STATUS = {
     "bad-request": 400,
+    "unauthorized": 401,
     "foreign-host": 403,
     "foreign-origin": 403,
     "not-found": 404,
@@ -21,11 +22,14 @@ _STATUS = {
     "no-result": 409,
     "too-large": 413,
     "form-upload": 415,
+    "queue-full": 429,
     "internal-error": 500,
     "worker-crashed": 500,
     "not-ready": 503,
+    "store-unavailable": 503,
     "time-limit": 504,
     "disk-full": 507,
+    "memory-limit": 507,
 }
 
 
@@ -39,6 +43,10 @@ class InputError(Exception):
 
     def __str__(self) -> str:
         return self.detail
+
+
+def disk_full() -> InputError:
+    return InputError("disk-full", "The server's disk is full. Delete files or free space, then try again.")
 
 
 class Problem(BaseModel):
@@ -65,10 +73,10 @@ class Problem(BaseModel):
     def from_error(cls, error: Exception) -> "Problem":
         if isinstance(error, InputError):
             return cls.of(error.code, error.detail)
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-            return cls.of(
-                "disk-full", "The server's disk is full. Delete files or free space, then try again."
-            )
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            return cls.from_error(disk_full())
+        if isinstance(error, MemoryError):
+            return cls.of("memory-limit", "The job needs more memory than there is. Send a smaller file.")
         return cls.of(
             "internal-error", f"Unexpected {type(error).__name__}. The server's log has the details."
         )

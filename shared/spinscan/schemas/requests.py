@@ -6,6 +6,7 @@ from pydantic import Field, PositiveFloat
 
 from spinscan.schemas.camera import Camera, Intrinsics
 from spinscan.schemas.fields import Box, Strict, Vector
+from spinscan.schemas.layout import CloudLayout
 from spinscan.schemas.names import FileId, Name
 from spinscan.schemas.search import DEFAULT_MIN_CONFIDENCE
 from spinscan.schemas.units import Unit
@@ -31,12 +32,12 @@ Spacing = Annotated[
     ),
 ]
 Series = Annotated[
-    str | None,
-    Field(max_length=256, description="Which DICOM series, if a zip holds several.", examples=[None]),
+    int | None,
+    Field(description="The number of the DICOM series, if a zip holds several.", examples=[None]),
 ]
 
 
-class SceneOptions(Strict):
+class SceneOptions(Strict, CloudLayout):
     """How to read a scan."""
 
     units: Units = None
@@ -57,6 +58,13 @@ class Scene(SceneOptions):
 
 class ModelOptions(Strict):
     """How to read a model."""
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
+
+    def options(self) -> "ModelOptions":
+        """Without what a subclass adds."""
+        return ModelOptions(**{name: getattr(self, name) for name in ModelOptions.model_fields})
 
     units: Units = None
     spacing: Spacing = None
@@ -83,15 +91,29 @@ class RegisterRequest(ModelSource):
     model: Name
 
 
-class RecognizeRequest(Strict):
+class ImportRequest(Strict):
+    library: Name
+    file: FileId
+
+
+class LibraryRequest(Strict):
+    """A job that looks for a library's models, as they are when it is accepted."""
+
     library: Name = Field(examples=["parts"])
     models: ModelNames = None
+
+
+class RecognizeRequest(LibraryRequest):
     scene: Scene
     min_confidence: MinConfidence = DEFAULT_MIN_CONFIDENCE
 
 
 class DetectRequest(RecognizeRequest):
     identify: bool = Field(default=True, description="False stops at the `regions`.")
+
+
+class CtRequest(RecognizeRequest):
+    """The scene is a CT volume."""
 
 
 class InspectRequest(Strict):

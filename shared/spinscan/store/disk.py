@@ -3,50 +3,32 @@
 import os
 import time
 import uuid
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
-from pydantic import BaseModel
-
-_Model = TypeVar("_Model", bound=BaseModel)
-_ABANDONED_AFTER_S = 24 * 3600
+_ABANDONED_AFTER_S = 3600
 
 
 class Draft:
     """A file being written in `scratch`. It is thrown away unless published."""
 
     def __init__(self, scratch: Path) -> None:
-        self._path = scratch / uuid.uuid4().hex
-        self.stream = self._path.open("wb")
+        self.path = scratch / uuid.uuid4().hex
+        self.stream = self.path.open("wb")
 
-    def publish(self, target: Path) -> None:
+    def move_to(self, target: Path) -> None:
         self.stream.flush()
         os.fsync(self.stream.fileno())
-        self._path.replace(target)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        self.path.replace(target)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._path.unlink(missing_ok=True)
+        self.path.unlink(missing_ok=True)
         self.stream.close()
-
-
-def write_record(scratch: Path, target: Path, record: BaseModel) -> None:
-    with Draft(scratch) as draft:
-        draft.stream.write(record.model_dump_json().encode())
-        draft.publish(target)
-
-
-def read_records(paths: Iterable[Path], kind: type[_Model]) -> list[_Model]:
-    """Skips those that are not there, since any may be deleted at any time."""
-    records = []
-    for path in paths:
-        with suppress(FileNotFoundError):
-            records.append(kind.model_validate_json(path.read_bytes()))
-    return records
 
 
 def sweep_drafts(scratch: Path) -> None:

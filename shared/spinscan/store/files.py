@@ -2,14 +2,29 @@
 
 import hashlib
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from spinscan.schemas.catalog import FileInfo
 from spinscan.schemas.problems import InputError
-from spinscan.store.disk import Draft, read_records, write_record
+from spinscan.store.disk import Draft
+from spinscan.store.objects import Objects
 
 _ID_LENGTH = 32
+_ID = re.compile(f"[0-9a-f]{{{_ID_LENGTH}}}")
+
+
+class Fetched(NamedTuple):
+    """An upload on this machine's disk. Its `name`, not its path, gives the format."""
+
+    path: Path
+    name: str
+
+
+Fetch = Callable[[str], Fetched]
 
 
 class Upload(Draft):
@@ -32,8 +47,10 @@ class Upload(Draft):
 
 
 class Files:
-    def __init__(self, root: Path, scratch: Path) -> None:
-        self._root, self._scratch = root, scratch
+    """A file's record is written after its content, and deleted before it."""
+
+    def __init__(self, objects: Objects, scratch: Path) -> None:
+        self._objects, self._scratch = objects, scratch
 
     def start_upload(self) -> Upload:
         return Upload(self._scratch)
@@ -43,39 +60,66 @@ class Files:
             raise InputError(
                 "empty-file", f"{name}: the file is empty. Send its bytes as the request's body."
             )
-        file_id = upload.id_under(name)
-        if known := read_records([self._record_path(file_id)], FileInfo):
-            return known[0]
-        info = FileInfo(id=file_id, name=name, size=upload.size, created_at=datetime.now(UTC))
-        upload.publish(self.path(file_id))
-        write_record(self._scratch, self._record_path(file_id), info)
+        info = FileInfo(id=upload.id_under(name), name=name, size=upload.size, created_at=datetime.now(UTC))
+        with suppress(FileNotFoundError):
+            return self._record(info.id)
+        self._objects.publish(_key(info.id), upload)
+        self._objects.write(f"{_key(info.id)}.json", info.model_dump_json().encode())
         return info
 
     def get(self, file_id: str) -> FileInfo:
-        for info in read_records([self._record_path(file_id)], FileInfo):
-            return info
-        raise _unknown(file_id)
+        with _known(file_id):
+            return self._record(file_id)
+
+    def fetch(self, file_id: str) -> Fetched:
+        with _known(file_id):
+            return Fetched(self._objects.fetch(_key(file_id)), self._record(file_id).name)
+
+    def stream(self, file_id: str) -> Iterator[bytes]:
+        with _known(file_id):
+            yield from self._objects.stream(_key(file_id))
 
     def all(self) -> list[FileInfo]:
         """Newest first."""
-        infos = read_records(self._root.glob("*.json"), FileInfo)
+        infos = map(FileInfo.model_validate_json, self._objects.read_all("files", ".json").values())
         return sorted(infos, key=lambda info: info.created_at, reverse=True)
 
+    def ids(self) -> set[str]:
+        """Of every file that has left any trace: even half of one, or only its stacks."""
+        names = self._objects.names("files") + self._objects.names("stacks")
+        return set(filter(_ID.fullmatch, (name.removesuffix(".json") for name in names)))
+
     def delete(self, file_id: str) -> None:
-        self._record_path(file_id).unlink(missing_ok=True)
-        self.path(file_id).unlink(missing_ok=True)
+        """With its cached stacks."""
+        self._objects.delete(f"{_key(file_id)}.json")
+        self._objects.delete(_key(file_id))
+        self._objects.delete_folder(stacks_folder(file_id))
 
-    def path(self, file_id: str) -> Path:
-        if not re.fullmatch(f"[0-9a-f]{{{_ID_LENGTH}}}", file_id):
-            raise _unknown(file_id)
-        return self._root / file_id
+    def _record(self, file_id: str) -> FileInfo:
+        return FileInfo.model_validate_json(self._objects.read(f"{_key(file_id)}.json"))
 
-    def _record_path(self, file_id: str) -> Path:
-        return self.path(file_id).with_suffix(".json")
+
+def stacks_folder(file_id: str) -> str:
+    return _key(file_id, "stacks")
+
+
+def _key(file_id: str, folder: str = "files") -> str:
+    if not _ID.fullmatch(file_id):
+        raise _unknown(file_id)
+    return f"{folder}/{file_id}"
+
+
+@contextmanager
+def _known(file_id: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise _unknown(file_id) from None
 
 
 def _unknown(file_id: str) -> InputError:
     return InputError(
         "unknown-file",
-        f"There is no file {file_id[:80]!r}. Post it to /v1/files and use the id in the reply.",
+        f"There is no file {file_id[:80]!r}. Post it to /v1/files and use the id in the reply. "
+        "An upload that nothing uses is deleted in time.",
     )

@@ -1,16 +1,14 @@
-"""Libraries: a folder each, with one record a model, so that writers need no lock."""
+"""Libraries: a folder each, with one record for each thing in it, so that writers need no lock."""
 
 import hashlib
-import shutil
-import uuid
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from pydantic import BaseModel
 
 from spinscan.schemas.catalog import LibraryInfo, ModelInfo
 from spinscan.schemas.problems import InputError
-from spinscan.store.disk import read_records, write_record
+from spinscan.store.objects import Objects
 
 
 class _Label(BaseModel):
@@ -22,28 +20,57 @@ def path_safe(name: str) -> str:
     return hashlib.sha256(name.encode()).hexdigest()[:32]
 
 
+def _folder(library: str) -> str:
+    return f"libraries/{path_safe(library)}"
+
+
+def _label_key(library: str) -> str:
+    return f"{_folder(library)}/library.json"
+
+
+def _model_key(library: str, name: str) -> str:
+    return f"{_folder(library)}/{path_safe(name)}.model.json"
+
+
+def _colours_key(library: str, name: str) -> str:
+    """Holds the id of the model's colour table. It outlives a replacement of the model's shape."""
+    return f"{_folder(library)}/{path_safe(name)}.colours.json"
+
+
 class Libraries:
-    def __init__(self, root: Path, scratch: Path) -> None:
-        self._root, self._scratch = root, scratch
+    """A library exists while its label does."""
+
+    def __init__(self, objects: Objects) -> None:
+        self._objects = objects
 
     def create(self, library: str) -> None:
-        if not self._label_path(library).exists():
-            self._folder(library).mkdir(exist_ok=True)
-            write_record(self._scratch, self._label_path(library), _Label(name=library))
+        if not self._exists(library):
+            self._objects.write(_label_key(library), _Label(name=library).model_dump_json().encode())
 
     def all(self) -> list[LibraryInfo]:
-        names = sorted(label.name for label in read_records(self._root.glob("*/library.json"), _Label))
-        return [LibraryInfo(name=name, models=self._all_models(name)) for name in names]
+        names = []
+        for folder in self._objects.names("libraries"):
+            with suppress(FileNotFoundError, NotADirectoryError):
+                names.append(
+                    _Label.model_validate_json(self._objects.read(f"libraries/{folder}/library.json")).name
+                )
+        return [LibraryInfo(name=name, models=self._all_models(name)) for name in sorted(names)]
+
+    def files(self) -> set[str]:
+        """What any model needs."""
+        return {file for library in self.all() for model in library.models for file in model.files}
 
     def get(self, library: str) -> LibraryInfo:
         return LibraryInfo(name=library, models=self.models(library))
 
     def delete(self, library: str) -> None:
-        self.require(library)
-        shutil.rmtree(self._folder(library).rename(self._scratch / uuid.uuid4().hex))
+        # The label goes last, or an interrupted deletion's models would return with the name.
+        for model in self.models(library):
+            self._objects.delete(_model_key(library, model.name))
+        self._objects.delete_folder(_folder(library))
 
     def require(self, library: str) -> None:
-        if not self._label_path(library).exists():
+        if not self._exists(library):
             raise InputError(
                 "unknown-library", f"There is no library {library!r}. Register a model to create it."
             )
@@ -53,7 +80,12 @@ class Libraries:
         self.require(library)
         if names is None:
             return self._all_models(library)
-        models = read_records((self._model_path(library, name) for name in sorted(set(names))), ModelInfo)
+        records = {}
+        for name in set(names):
+            for key in (_model_key(library, name), _colours_key(library, name)):
+                with suppress(FileNotFoundError):
+                    records[key] = self._objects.read(key)
+        models = _models_in(library, records)
         if missing := sorted(set(names) - {model.name for model in models}):
             raise InputError(
                 "unknown-model",
@@ -71,23 +103,39 @@ class Libraries:
             f"The library {library!r} has no models. Register one, and wait for that job to succeed.",
         )
 
-    def put_model(self, library: str, model: ModelInfo) -> None:
+    def put_model(self, library: str, model: ModelInfo) -> ModelInfo:
+        """Returns the model as the library now has it."""
         self.require(library)
-        write_record(self._scratch, self._model_path(library, model.name), model)
+        record = model.model_dump_json(exclude={"colours"}).encode()
+        self._objects.write(_model_key(library, model.name), record)
+        return self.models(library, [model.name])[0]
+
+    def put_colours(self, library: str, name: str, table: str | None) -> None:
+        self.models(library, [name])
+        if table:
+            self._objects.write(_colours_key(library, name), _Label(name=table).model_dump_json().encode())
+        else:
+            self._objects.delete(_colours_key(library, name))
 
     def delete_model(self, library: str, name: str) -> None:
-        self.models(library, [name])
-        self._model_path(library, name).unlink(missing_ok=True)
+        self.put_colours(library, name, None)
+        self._objects.delete(_model_key(library, name))
+
+    def _exists(self, library: str) -> bool:
+        try:
+            return bool(self._objects.read(_label_key(library)))
+        except FileNotFoundError:
+            return False
 
     def _all_models(self, library: str) -> list[ModelInfo]:
-        models = read_records(self._folder(library).glob("model-*.json"), ModelInfo)
-        return sorted(models, key=lambda model: model.name)
+        return _models_in(library, self._objects.read_all(_folder(library), ".json"))
 
-    def _folder(self, library: str) -> Path:
-        return self._root / path_safe(library)
 
-    def _label_path(self, library: str) -> Path:
-        return self._folder(library) / "library.json"
-
-    def _model_path(self, library: str, name: str) -> Path:
-        return self._folder(library) / f"model-{path_safe(name)}.json"
+def _models_in(library: str, records: Mapping[str, bytes]) -> list[ModelInfo]:
+    models = [
+        ModelInfo.model_validate_json(data) for key, data in records.items() if key.endswith(".model.json")
+    ]
+    for model in models:
+        if colours := records.get(_colours_key(library, model.name)):
+            model.colours = _Label.model_validate_json(colours).name
+    return sorted(models, key=lambda model: model.name)

@@ -1,4 +1,4 @@
-"""The store's layout on disk."""
+"""The store's layout, in a directory or a bucket."""
 
 import shutil
 from pathlib import Path
@@ -6,9 +6,11 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from spinscan.schemas.problems import InputError
-from spinscan.store.disk import read_records, sweep_drafts, write_record
+from spinscan.schemas.settings import Settings
 from spinscan.store.files import Files
+from spinscan.store.folder import Folder
 from spinscan.store.libraries import Libraries
+from spinscan.store.objects import Objects
 
 FORMAT_VERSION = 1
 
@@ -17,51 +19,54 @@ class _Format(BaseModel):
     version: int
 
 
+def run_folder(run: str) -> str:
+    """For what one run of a job hands to its parts, which may be on other machines."""
+    return f"runs/{run}"
+
+
 class Store:
-    """Opens the store at `root`, creating it if need be."""
+    """Opens the store, creating it if need be. `scratch` is on this machine either way."""
 
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, settings: Settings) -> None:
+        root = settings.store_dir
         self.scratch = root / "scratch"
-        self.files = Files(root / "files", self.scratch)
-        self.libraries = Libraries(root / "libraries", self.scratch)
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.scratch.mkdir(exist_ok=True)
+        self.objects: Objects = Folder(root, self.scratch)
+        if settings.store_url:
+            from spinscan.store.bucket import Bucket  # costs every process memory
 
-        found = read_records([root / "format.json"], _Format)
-        if found and found[0].version != FORMAT_VERSION:
+            self.objects = Bucket(
+                settings.store_url, self.scratch, root / "copies", settings.stack_cache_bytes
+            )
+        self.files = Files(self.objects, self.scratch)
+        self.libraries = Libraries(self.objects)
+        self._check_format(settings.store_url or str(root))
+
+    def _check_format(self, place: str) -> None:
+        try:
+            version = _Format.model_validate_json(self.objects.read("format.json")).version
+        except FileNotFoundError:
+            return self.objects.write(
+                "format.json", _Format(version=FORMAT_VERSION).model_dump_json().encode()
+            )
+        if version != FORMAT_VERSION:
             raise InputError(
                 "store-format",
-                f"The store in {root} has format {found[0].version}, not {FORMAT_VERSION}. "
+                f"The store in {place} has format {version}, not {FORMAT_VERSION}. "
                 "Use the spinscan that wrote it, or another data directory.",
             )
-        root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for folder in ("scratch", "files", "libraries"):
-            (root / folder).mkdir(exist_ok=True)
-        if not found:
-            write_record(self.scratch, root / "format.json", _Format(version=FORMAT_VERSION))
-        sweep_drafts(self.scratch)
-
-    def stacks_dir(self, file_id: str) -> Path:
-        return self._root / "stacks" / file_id
 
     def run_dir(self, run: str) -> Path:
         """For the temporary files of one run of a job."""
         return self.scratch / f"run-{run}"
 
-    def runs_on_disk(self) -> set[str]:
-        return {path.name.removeprefix("run-") for path in self.scratch.glob("run-*")}
+    def runs(self) -> set[str]:
+        """Those that have files, here or for their parts."""
+        here = {path.name.removeprefix("run-") for path in self.scratch.glob("run-*")}
+        return here | set(self.objects.names("runs"))
 
-    def clear_run(self, run: str) -> None:
+    def clear_run(self, run: str, *, had_parts: bool = True) -> None:
         shutil.rmtree(self.run_dir(run), ignore_errors=True)
-
-    def delete_file(self, file_id: str) -> None:
-        """Delete an upload that no model is built from, with its cached stacks."""
-        self.files.get(file_id)
-        for library in self.libraries.all():
-            for model in library.models:
-                if model.file == file_id:
-                    raise InputError(
-                        "file-in-use",
-                        f"The model {model.name!r} in {library.name!r} needs this file. Delete it first.",
-                    )
-        self.files.delete(file_id)
-        shutil.rmtree(self.stacks_dir(file_id), ignore_errors=True)
+        if had_parts:
+            self.objects.delete_folder(run_folder(run))

@@ -8,7 +8,7 @@ from typing import Any
 from pyproj import Transformer
 from pyproj.exceptions import ProjError
 
-from spinscan.gateway.exports.table import with_status
+from spinscan.schemas.findings import with_status
 from spinscan.schemas.search import SearchResult
 
 Outline = Sequence[tuple[float, float]]

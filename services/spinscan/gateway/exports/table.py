@@ -5,19 +5,16 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
-from spinscan.schemas.search import Match, SearchResult
+from spinscan.schemas.findings import Finding, Findings, joints_of, with_status
+from spinscan.schemas.search import SearchResult
 
 _POSE = [f"t{row}{column}" for row in range(3) for column in range(4)]
 _CORNERS = [f"{end}_{axis}" for end in ("min", "max") for axis in "xyz"]
 
 
-def with_status(result: SearchResult) -> list[tuple[str, Match]]:
-    return [("match", m) for m in result.matches] + [("candidate", m) for m in result.candidates]
-
-
-def objects_csv(result: SearchResult) -> str:
+def objects_csv(result: Findings) -> str:
     found = with_status(result)
-    joints = list(dict.fromkeys(name for _, match in found for name in match.joints or {}))
+    joints = list(dict.fromkeys(name for _, match in found for name in joints_of(match)))
     rows = (
         [
             match.model,
@@ -51,8 +48,8 @@ def regions_csv(result: SearchResult) -> str:
     return _csv(["model", "status", "atd_gof", "atd_gof_normalised", "points", *_CORNERS, "units"], rows)
 
 
-def _joint_cell(match: Match, name: str) -> float | str:
-    value = (match.joints or {}).get(name, "")
+def _joint_cell(match: Finding, name: str) -> float | str:
+    value = joints_of(match).get(name, "")
     return "unseen" if value is None else value
 
 

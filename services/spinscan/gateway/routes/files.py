@@ -3,10 +3,10 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request, Response
-from fastapi.responses import FileResponse
+from fastapi.responses import StreamingResponse
 
 from spinscan.gateway.backend import BackendDep
-from spinscan.gateway.uploads import BYTES, RAW_BODY, receive_file
+from spinscan.gateway.uploads import BYTES, RAW_BODY, attachment, receive_file
 from spinscan.schemas.catalog import FileInfo
 from spinscan.schemas.names import EXAMPLE_FILE_ID, FileName
 from spinscan.schemas.problems import InputError
@@ -46,15 +46,16 @@ def get_file(file: FileInPath, backend: BackendDep) -> FileInfo:
     return backend.store.files.get(file)
 
 
-@router.get("/{file}/content", response_class=FileResponse, responses={200: {"content": BYTES}})
-def download_file(file: FileInPath, backend: BackendDep) -> FileResponse:
+@router.get("/{file}/content", response_class=StreamingResponse, responses={200: {"content": BYTES}})
+def download_file(file: FileInPath, backend: BackendDep) -> StreamingResponse:
     """A file's bytes.
 
     curl -o scan.ply localhost:8000/v1/files/$FILE/content
     """
-    files = backend.store.files
-    return FileResponse(
-        files.path(file), media_type="application/octet-stream", filename=files.get(file).name
+    info = backend.store.files.get(file)
+    headers = attachment(info.name) | {"Content-Length": str(info.size)}
+    return StreamingResponse(
+        backend.store.files.stream(file), headers=headers, media_type="application/octet-stream"
     )
 
 
@@ -64,7 +65,16 @@ def delete_file(file: FileInPath, backend: BackendDep) -> None:
 
     curl -X DELETE localhost:8000/v1/files/$FILE
     """
+    backend.store.files.get(file)
+    # Jobs first: a registration puts its model in the library before it ends.
     for job in backend.board.unfinished():
-        if file in job.files:
+        if file in job.needs:
             raise InputError("file-in-use", f"The job {job.id} needs this file. Wait for it, or cancel it.")
-    backend.store.delete_file(file)
+    for library in backend.store.libraries.all():
+        for model in library.models:
+            if file in model.files:
+                raise InputError(
+                    "file-in-use",
+                    f"The model {model.name!r} in {library.name!r} needs this file. Delete it first.",
+                )
+    backend.store.files.delete(file)

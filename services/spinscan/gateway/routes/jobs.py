@@ -3,52 +3,53 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query
-from starlette.concurrency import run_in_threadpool
 
-from spinscan.gateway.backend import Backend, BackendDep
+from spinscan.gateway.backend import BackendDep
 from spinscan.gateway.submitting import SUBMITS, SubmitDep, WaitDep
-from spinscan.schemas.jobs import EXAMPLE_JOB_ID, DetectJob, InspectJob, Job, RecognizeJob
-from spinscan.schemas.requests import DetectRequest, InspectRequest, RecognizeRequest
+from spinscan.schemas.jobs import EXAMPLE_JOB_ID, CtJob, DetectJob, InspectJob, Job, RecognizeJob
+from spinscan.schemas.requests import CtRequest, DetectRequest, InspectRequest, RecognizeRequest
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 JobInPath = Annotated[str, Path(examples=[EXAMPLE_JOB_ID])]
 
 
 @router.post("/recognize", response_model=RecognizeJob, **SUBMITS)
-async def recognize(request: RecognizeRequest, backend: BackendDep, submit: SubmitDep) -> Job:
+async def recognize(request: RecognizeRequest, submit: SubmitDep) -> Job:
     """Find a library's models in an uploaded scan.
 
         curl --json '{"library": "parts", "scene": {"file": "'$FILE'", "units": "m"}}' \\
           -H 'Prefer: wait=60' localhost:8000/v1/jobs/recognize
     """
-    await run_in_threadpool(_check, request, backend)
-    return await submit("recognize", request, request.scene.file)
+    return await submit("recognize", request)
 
 
 @router.post("/detect", response_model=DetectJob, **SUBMITS)
-async def detect(request: DetectRequest, backend: BackendDep, submit: SubmitDep) -> Job:
+async def detect(request: DetectRequest, submit: SubmitDep) -> Job:
     """Find a library's models in an uploaded survey: a large cloud, scanned from above, with z up.
 
         curl --json '{"library": "vehicles", "scene": {"file": "'$FILE'"}}' \\
           -H 'Prefer: wait=600' localhost:8000/v1/jobs/detect
     """
-    await run_in_threadpool(_check, request, backend)
-    return await submit("detect", request, request.scene.file)
+    return await submit("detect", request)
 
 
-def _check(request: RecognizeRequest, backend: Backend) -> None:
-    backend.store.libraries.models(request.library, request.models or [])
-    backend.store.files.get(request.scene.file)
+@router.post("/ct", response_model=CtJob, **SUBMITS)
+async def ct(request: CtRequest, submit: SubmitDep) -> Job:
+    """Find a library's CT references in an uploaded volume.
+
+        curl --json '{"library": "items", "scene": {"file": "'$FILE'"}}' \\
+          -H 'Prefer: wait=120' localhost:8000/v1/jobs/ct
+    """
+    return await submit("ct", request)
 
 
 @router.post("/inspect", response_model=InspectJob, **SUBMITS)
-async def inspect(request: InspectRequest, backend: BackendDep, submit: SubmitDep) -> Job:
+async def inspect(request: InspectRequest, submit: SubmitDep) -> Job:
     """Say what an uploaded file holds, and what a search would drop.
 
     curl --json '{"scene": {"file": "'$FILE'"}}' -H 'Prefer: wait=60' localhost:8000/v1/jobs/inspect
     """
-    await run_in_threadpool(backend.store.files.get, request.scene.file)
-    return await submit("inspect", request, request.scene.file)
+    return await submit("inspect", request)
 
 
 @router.get("")

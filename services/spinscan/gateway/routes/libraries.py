@@ -3,16 +3,17 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request
-from starlette.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
 
 from spinscan.gateway.backend import BackendDep
 from spinscan.gateway.submitting import SUBMITS, SubmitDep
-from spinscan.gateway.uploads import RAW_BODY, receive_file
+from spinscan.gateway.uploads import BYTES, RAW_BODY, attachment, receive_file
 from spinscan.schemas.catalog import LibraryInfo, ModelInfo
-from spinscan.schemas.jobs import Job, RegisterJob, SearchJob
+from spinscan.schemas.jobs import ImportJob, Job, RegisterJob, SearchJob
 from spinscan.schemas.names import Name
-from spinscan.schemas.requests import ModelSource, RegisterRequest
+from spinscan.schemas.requests import ImportRequest, ModelSource, RegisterRequest
 from spinscan.schemas.search_query import SearchQuery
+from spinscan.store import archives
 
 router = APIRouter(prefix="/v1/libraries", tags=["libraries"])
 LibraryInPath = Annotated[Name, Path(examples=["parts"])]
@@ -39,7 +40,7 @@ def get_library(library: LibraryInPath, backend: BackendDep) -> LibraryInfo:
 
 @router.delete("/{library}", status_code=204)
 def delete_library(library: LibraryInPath, backend: BackendDep) -> None:
-    """Delete a library and its models. Their files stay.
+    """Delete a library and its models. Their files are left to expire.
 
     curl -X DELETE localhost:8000/v1/libraries/parts
     """
@@ -57,20 +58,16 @@ def list_models(library: LibraryInPath, backend: BackendDep) -> list[ModelInfo]:
 
 @router.put("/{library}/models/{model}", response_model=RegisterJob, **SUBMITS)
 async def put_model(
-    library: LibraryInPath, model: ModelInPath, source: ModelSource, backend: BackendDep, submit: SubmitDep
+    library: LibraryInPath, model: ModelInPath, source: ModelSource, submit: SubmitDep
 ) -> Job:
-    """Register a mesh, a cloud or a zipped URDF, creating the library if it is new.
+    """Register a mesh, a cloud, a zipped URDF or a CT volume, creating the library if it is new.
 
     The model is added, or replaces one of the same name, when the job succeeds.
 
         curl -X PUT --json '{"file": "'$FILE'", "units": "mm"}' -H 'Prefer: wait=120' \\
           localhost:8000/v1/libraries/parts/models/bracket
     """
-    await run_in_threadpool(backend.store.files.get, source.file)
-    await run_in_threadpool(backend.store.libraries.create, library)
-    return await submit(
-        "register", RegisterRequest(library=library, model=model, **dict(source)), source.file
-    )
+    return await submit("register", RegisterRequest(library=library, model=model, **dict(source)))
 
 
 @router.get("/{library}/models/{model}")
@@ -84,7 +81,7 @@ def get_model(library: LibraryInPath, model: ModelInPath, backend: BackendDep) -
 
 @router.delete("/{library}/models/{model}", status_code=204)
 def delete_model(library: LibraryInPath, model: ModelInPath, backend: BackendDep) -> None:
-    """Delete a model. Its file stays.
+    """Delete a model. Its file is left to expire.
 
     curl -X DELETE localhost:8000/v1/libraries/parts/models/bracket
     """
@@ -99,11 +96,36 @@ async def search(
     backend: BackendDep,
     submit: SubmitDep,
 ) -> Job:
-    """Upload a scan and search it, in one call. A large survey is searched as by `detect`.
+    """Upload a scan and search it, in one call. A large survey goes to `detect`, and a volume to `ct`.
 
         curl --data-binary @scan.ply -H 'Prefer: wait=60' \\
           'localhost:8000/v1/libraries/parts/search?name=scan.ply&units=m'
     """
-    await run_in_threadpool(backend.store.libraries.models, library, query.models or [])
+    await submit.before_upload("search", lambda: backend.store.libraries.models(library, query.models or []))
     file = await receive_file(request, query.name, backend)
-    return await submit("search", query.request(library, file.id), file.id)
+    return await submit("search", query.request(library, file.id))
+
+
+@router.get("/{library}/archive", response_class=StreamingResponse, responses={200: {"content": BYTES}})
+def export_library(library: LibraryInPath, backend: BackendDep) -> StreamingResponse:
+    """A library with the files of its models, as one zip.
+
+    curl -o parts.zip localhost:8000/v1/libraries/parts/archive
+    """
+    archive = archives.export_library(backend.store, library)
+    return StreamingResponse(
+        archive, headers=attachment(f"{library}.zip"), media_type="application/octet-stream"
+    )
+
+
+@router.put("/{library}/archive", response_model=ImportJob, openapi_extra=RAW_BODY, **SUBMITS)
+async def import_library(
+    library: LibraryInPath, request: Request, backend: BackendDep, submit: SubmitDep
+) -> Job:
+    """Add the models of an exported library, replacing their namesakes. A new library is created.
+
+    curl -T parts.zip -H 'Prefer: wait=120' localhost:8000/v1/libraries/parts/archive
+    """
+    await submit.before_upload("import")
+    file = await receive_file(request, "library.zip", backend)
+    return await submit("import", ImportRequest(library=library, file=file.id))

@@ -9,6 +9,8 @@ from spinscan.gateway.backend import Backend, BackendDep
 from spinscan.gateway.exports.footprints import objects_geojson, regions_geojson
 from spinscan.gateway.exports.table import objects_csv, regions_csv
 from spinscan.gateway.routes.jobs import JobInPath
+from spinscan.gateway.uploads import attachment
+from spinscan.schemas.findings import Findings
 from spinscan.schemas.problems import InputError
 from spinscan.schemas.search import SearchResult
 
@@ -28,7 +30,10 @@ def download_csv(job: JobInPath, backend: BackendDep) -> Response:
     curl -o result.csv localhost:8000/v1/jobs/$JOB/result.csv
     """
     result, identified = _result(job, backend)
-    return _download((objects_csv if identified else regions_csv)(result), _CSV, f"{job}.csv")
+    table = (
+        regions_csv(result) if isinstance(result, SearchResult) and not identified else objects_csv(result)
+    )
+    return _download(table, _CSV, f"{job}.csv")
 
 
 @router.get("/{job}/result.geojson", **_answers(_GEOJSON, "object"))
@@ -40,24 +45,24 @@ def download_geojson(job: JobInPath, backend: BackendDep) -> Response:
         curl -o result.geojson localhost:8000/v1/jobs/$JOB/result.geojson
     """
     result, identified = _result(job, backend)
+    if not isinstance(result, SearchResult):
+        raise InputError("no-result", "Only a search of a range scan has footprints. Download result.csv.")
     collection = (objects_geojson if identified else regions_geojson)(result)
     return _download(to_json(collection), _GEOJSON, f"{job}.geojson")
 
 
-def _result(job: str, backend: Backend) -> tuple[SearchResult, bool]:
+def _result(job: str, backend: Backend) -> tuple[Findings, bool]:
     """A search's result, and whether it went on to identify its regions."""
     record = backend.board.get(job)
     result = record.public().result
-    if not isinstance(result, SearchResult):
+    if not isinstance(result, Findings):
         raise InputError(
             "no-result",
             f"This {record.type} job's status is {record.status}. "
-            "Only a search, recognize or detect job that has succeeded can be downloaded.",
+            "Only a search for models that has succeeded can be downloaded.",
         )
     return result, record.request.get("identify") is not False
 
 
 def _download(content: str | bytes, media_type: str, name: str) -> Response:
-    return Response(
-        content, headers={"Content-Disposition": f'attachment; filename="{name}"'}, media_type=media_type
-    )
+    return Response(content, headers=attachment(name), media_type=media_type)

@@ -1,0 +1,67 @@
+"""The commands that look into a scan."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+from spinscan.cli import options
+from spinscan.cli.exit_codes import NO_MATCH
+from spinscan.cli.options import keywords, remote
+
+app = Typer()
+
+
+@app.command()
+def search(
+    library: options.Library,
+    scan: options.Scan,
+    units: options.Units = None,
+    viewpoint: options.Viewpoint = None,
+    intrinsics: options.Intrinsics = None,
+    depth_scale: options.DepthScale = None,
+    spacing: options.Spacing = None,
+    series: options.Series = None,
+    floats_per_point: options.FloatsPerPoint = None,
+    columns: options.Columns = None,
+    model: options.Models = None,
+    min_confidence: options.MinConfidence = None,
+    detect: Annotated[bool, Option("--detect", help="Search as a survey, whatever the size.")] = False,
+    regions_only: Annotated[bool, Option("--regions-only", help="Detect, but identify nothing.")] = False,
+    csv: options.Csv = None,
+    geojson: Annotated[Path | None, Option(dir_okay=False, help="Also write the footprints here.")] = None,
+    url: options.Url = None,
+    as_json: options.Json = False,
+) -> None:
+    """Find a library's models in a scan, a survey or a CT volume."""
+    from spinscan.cli.remote import Downloads
+
+    given = keywords(units=units, viewpoint=viewpoint, camera=intrinsics, depth_scale=depth_scale)
+    given |= keywords(spacing=spacing, series=series, floats_per_point=floats_per_point, columns=columns)
+    given |= keywords(models=model or None, min_confidence=min_confidence)
+    if not remote(url, as_json).search(library, scan, given, Downloads(csv, geojson), detect, regions_only):
+        raise Exit(NO_MATCH)
+
+
+@app.command()
+def inspect(
+    file: Annotated[Path, Argument(exists=True, help="Any file that spinscan reads, or a folder of slices.")],
+    units: options.Units = None,
+    intrinsics: options.Intrinsics = None,
+    depth_scale: options.DepthScale = None,
+    spacing: options.Spacing = None,
+    series: options.Series = None,
+    floats_per_point: options.FloatsPerPoint = None,
+    columns: options.Columns = None,
+    url: Annotated[str | None, Option(help="A server to ask. Default: SPINSCAN_URL, else none.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Say what a file holds. This needs no server."""
+    from spinscan import local
+    from spinscan.cli.display import print_inspection, print_json
+
+    given = keywords(units=units, camera=intrinsics, depth_scale=depth_scale, spacing=spacing, series=series)
+    given |= keywords(floats_per_point=floats_per_point, columns=columns)
+    inspector = remote(url) if url or os.environ.get("SPINSCAN_URL") else local
+    (print_json if as_json else print_inspection)(inspector.inspect(file, **given))

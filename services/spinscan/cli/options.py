@@ -1,0 +1,73 @@
+"""The arguments and options that commands share. Like `main`, this imports nothing heavy at first."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from spinscan.schemas.units import Unit
+
+if TYPE_CHECKING:
+    from spinscan.cli.remote import Commands
+
+Library = Annotated[str, Argument(help="The library's name.")]
+Scan = Annotated[
+    Path, Argument(exists=True, help="A cloud, mesh, depth image or CT volume, or a folder of slices.")
+]
+Url = Annotated[str | None, Option(help="The server. Default: SPINSCAN_URL, else http://127.0.0.1:8000.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Units = Annotated[Unit | None, Option(help="The unit of the file's coordinates.")]
+Viewpoint = Annotated[str | None, Option(metavar="X,Y,Z", help="Where the sensor stood.")]
+Intrinsics = Annotated[
+    str | None,
+    Option(metavar="FX,FY,CX,CY|FILE", help="For a depth image: numbers, or a calibration FILE[#FRAME]."),
+]
+DepthScale = Annotated[float | None, Option(help="For a depth image: units per pixel value.")]
+Spacing = Annotated[
+    str | None, Option(metavar="X,Y,Z", help="For a volume: mm between columns, rows, slices.")
+]
+Series = Annotated[int | None, Option(help="For DICOM: the number of the series.")]
+FloatsPerPoint = Annotated[int | None, Option(help="For a .bin: float32 values in each point.")]
+Columns = Annotated[
+    str | None, Option(metavar="X,Y,Z", help="For a text cloud: its columns, counted from 1.")
+]
+Models = Annotated[list[str] | None, Option(help="Look only for this model. May be repeated.")]
+MinConfidence = Annotated[float | None, Option(help="The least confidence of a match.")]
+Csv = Annotated[Path | None, Option(dir_okay=False, help="Also write the result here, as CSV.")]
+
+
+def remote(url: str | None, as_json: bool = False) -> "Commands":
+    from spinscan.cli.remote import Commands
+
+    return Commands(url, as_json)
+
+
+def camera_of(text: str) -> dict[str, Any]:
+    """From `fx,fy,cx,cy`, or a calibration file with perhaps `#frame` after it."""
+    from spinscan.schemas.search_query import parse_intrinsics
+
+    file, _, frame = text.rpartition("#")
+    if Path(text).is_file():
+        return {"file": text}
+    if Path(file).is_file():
+        return {"file": file, "frame": frame}
+    if "," not in text:
+        raise ValueError(f"There is no calibration file {text}. Name one, or write fx,fy,cx,cy.")
+    return {"K": parse_intrinsics(text).K}
+
+
+def keywords(**given: Any) -> Any:
+    """The client's keywords, from the options as they were typed."""
+    from spinscan.schemas.search_query import PARSERS, parse_numbers
+
+    parsers = PARSERS | {
+        "camera": camera_of,
+        "sun": PARSERS["viewpoint"],
+        "position": PARSERS["viewpoint"],
+        "crop": lambda text: ((box := parse_numbers(text, "x0,y0,z0,x1,y1,z1", {6}))[:3], box[3:]),
+    }
+    return {
+        key: parsers[key](value) if key in parsers else value
+        for key, value in given.items()
+        if value is not None
+    }

@@ -1,0 +1,16 @@
+"""Which queues a job passes through."""
+
+from spinscan.schemas.jobs import TaskType
+from spinscan.schemas.kinds import WorkerKind
+
+QUEUES: dict[TaskType, tuple[WorkerKind, ...]] = {
+    "register": ("ingest", "recognition", "ctsift"),
+    "search": ("ingest", "recognition", "detection", "ctsift"),
+    "inspect": ("ingest",),
+    "import": ("ingest",),
+    "recognize": ("recognition",),
+    "identify": ("recognition",),
+    "detect": ("detection",),
+    "ct": ("ctsift",),
+}
+"""A job starts in the first, and may be handed on to one of the others."""

@@ -1,0 +1,87 @@
+"""CT references and volumes, from upload to pose."""
+
+import json
+
+import numpy as np
+import pytest
+
+import sample_scene
+from servers import cli
+from spinscan import local
+from spinscan.client import ProblemError
+from spinscan.formats.types import Volume
+
+TURN = np.array([[0.0, -1, 0, 300], [0, 0, -1, 20], [1, 0, 0, -50], [0, 0, 0, 1]])
+
+
+def item():
+    """The sample blocks, in voxels of 3 mm."""
+    centres = np.moveaxis(np.indices((48, 42, 66)), 0, -1)[..., ::-1] * 3.0 - 16.5
+    values = np.full(centres.shape[:3], -1000, np.float32)
+    for low, high in sample_scene.BLOCKS_MM:
+        share = (np.minimum(centres + 1.5, high) - np.maximum(centres - 1.5, low)).clip(0) / 3
+        values += 1400 * share.prod(axis=-1)
+    T = np.diag([3.0, 3, 3, 1])
+    T[:3, 3] = -16.5
+    return Volume(values, T)
+
+
+ITEM = item()
+BAG = Volume(np.pad(ITEM.values, [(0, 9)] * 3, constant_values=-1000), TURN @ ITEM.T_world_voxel)
+
+
+@pytest.fixture(scope="module")
+def items(client):
+    client.add_model("items", "blocks", ITEM)
+    client.add_model("items", "shell", sample_scene.model())
+    return "items"
+
+
+def assert_found(result, name="blocks"):
+    match = result.matches[0]
+    assert match.model == name
+    assert (
+        np.abs(np.c_[sample_scene.model().vertices, np.ones(24)] @ (match.T_scene_model - TURN).T).max() < 3
+    )
+
+
+def test_a_volume_gives_the_same_result_by_every_route(client, items):
+    job = client.wait(client.submit_ct(items, BAG))
+    assert_found(job.result)
+    assert "Skipped 'shell'" in job.result.notes[-1]
+    assert client.search(items, BAG) == job.result
+    assert local.ct(BAG, {"blocks": local.load_reference(ITEM)}).matches == job.result.matches
+    assert "\nblocks,match," in client.result_csv(job.id)
+
+
+def test_a_mesh_with_a_density_is_a_reference_in_any_unit(client):
+    mesh = sample_scene.model()
+    model = client.add_model(
+        "solids", "solid", type(mesh)(mesh.vertices / 10, mesh.triangles, "cm"), density=400
+    )
+    assert (model.kind, model.units, model.diameter) == ("surface", "cm", pytest.approx(21, abs=2))
+    assert_found(client.ct("solids", BAG), "solid")
+
+
+def test_the_commands_take_a_folder_of_slices_a_spacing_and_a_box(server, tmp_path):
+    import tifffile
+
+    (tmp_path / "slices").mkdir()
+    for number, values in enumerate(ITEM.values):
+        tifffile.imwrite(tmp_path / f"slices/{number}.tif", values)
+    np.save(tmp_path / "bag.npy", BAG.values)
+    spaced = ("--spacing", "3,3,3", "--url", server.url, "--json")
+    added = cli("add", "sliced", tmp_path / "slices", "--crop", "1,1,1,190,120,140", *spaced)
+    assert added.returncode == 0, added.stderr
+    assert json.loads(added.stdout)[0]["crop"] == [[1, 1, 1], [190, 120, 140]]
+    match = json.loads(cli("search", "sliced", tmp_path / "bag.npy", *spaced).stdout)["matches"][0]
+    assert (match["model"], np.abs(match["T_scene_model"] - np.eye(4)).max() < 1) == ("slices", True)
+
+
+def test_models_that_do_not_suit_the_scan_are_named(client, library, items):
+    with pytest.raises(ProblemError, match=r"'blocks' cannot be sought in a CT volume.*`density`"):
+        client.ct(library, BAG)
+    with pytest.raises(ProblemError, match="'blocks' cannot be sought in a range scan"):
+        client.search(items, sample_scene.scan()[0], models=["blocks"], **sample_scene.DEPTH_OPTIONS)
+    with pytest.raises(ProblemError, match="only a CT volume takes `crop`"):
+        client.add_model(items, "cut", sample_scene.model(), crop=[[0, 0, 0], [9, 9, 9]])
