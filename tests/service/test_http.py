@@ -123,7 +123,7 @@ def test_openapi_has_stable_ids_examples_and_typed_jobs(server):
         *("recognize", "inspect", "list_jobs", "get_job", "cancel_job", "delete_job"),
         *("detect", "download_csv", "download_geojson"),
         *("get_health", "get_readiness", "get_metrics", "get_limits"),
-        *("ct", "export_library", "import_library"),
+        *("ct", "horizon", "put_colours", "delete_colours", "export_library", "import_library"),
     }
     assert all("curl " in operation["description"] for operation in operations)
     assert (

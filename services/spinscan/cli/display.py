@@ -16,6 +16,7 @@ from rich.text import Text
 from spinscan.client import Client, SpinscanError
 from spinscan.schemas import jobs
 from spinscan.schemas.findings import Finding, Findings, joints_of, with_status
+from spinscan.schemas.horizon import HorizonResult
 from spinscan.schemas.inspection import Inspection
 from spinscan.schemas.search import Match, SearchResult
 
@@ -85,6 +86,27 @@ def print_result(result: Findings) -> None:
         print_table(headings, map(_match_row, result.candidates), "\nDoubtful candidates")
     if isinstance(result, SearchResult) and result.regions is not None:
         print(f"Regions examined: {len(result.regions):,}")
+    print_notes(result.notes)
+
+
+def print_orientation(result: HorizonResult) -> None:
+    if result.orientation:
+        angles = (f"{angle:.3f}" for angle in result.orientation.angles)
+        print_table(("Yaw", "Pitch", "Roll", "Confidence"), [(*angles, f"{result.confidence:.3f}")])
+    else:
+        print(f"No orientation. {result.reason}")
+    if result.ranges:
+        rows = [
+            (
+                "{:g} {:g}".format(*point.pixel),
+                f"{point.range:.1f}",
+                " ".join(f"{x:.10g}" for x in point.position),
+            )
+            if point.position
+            else ("{:g} {:g}".format(*point.pixel), "no terrain")
+            for point in result.ranges
+        ]
+        print_table(("Pixel", "Range (m)", "East, north, height"), rows, "\nTerrain")
     print_notes(result.notes)
 
 

@@ -56,6 +56,17 @@ def camera_of(text: str) -> dict[str, Any]:
     return {"K": parse_intrinsics(text).K}
 
 
+def _labelled(text: str) -> dict[str, Any]:
+    from spinscan.schemas.search_query import parse_numbers
+
+    if Path(text).is_file() or "=" not in text:
+        return {"file": text}
+    file, *labels = text.split("=")
+    if Path(labels[0]).is_file() or "," not in labels[0]:
+        return {"file": file, "mask": "=".join(labels)}
+    return {"file": file, "boxes": [parse_numbers(label, "left,top,width,height", {4}) for label in labels]}
+
+
 def keywords(**given: Any) -> Any:
     """The client's keywords, from the options as they were typed."""
     from spinscan.schemas.search_query import PARSERS, parse_numbers
@@ -63,7 +74,10 @@ def keywords(**given: Any) -> Any:
     parsers = PARSERS | {
         "camera": camera_of,
         "sun": PARSERS["viewpoint"],
-        "position": PARSERS["viewpoint"],
+        "position": lambda text: parse_numbers(text, "east,north,height", {3}),
+        "orientation": lambda text: parse_numbers(text, "yaw,pitch,roll", {3}),
+        "pixels": lambda texts: [parse_numbers(text, "column,row", {2}) for text in texts],
+        "labelled": lambda texts: list(map(_labelled, texts)),
         "crop": lambda text: ((box := parse_numbers(text, "x0,y0,z0,x1,y1,z1", {6}))[:3], box[3:]),
     }
     return {

@@ -12,12 +12,15 @@ from pydantic import BaseModel
 from spinscan.cli.display import (
     print_json,
     print_notes,
+    print_orientation,
     print_regions,
     print_result,
     print_table,
     wait_with_bar,
 )
 from spinscan.client import Client
+from spinscan.client.client import present
+from spinscan.client.images import LabelledPicture
 from spinscan.client.options import ModelKeywords, SceneKeywords
 from spinscan.schemas.catalog import LibraryInfo, ModelInfo
 from spinscan.schemas.inspection import Inspection
@@ -79,8 +82,7 @@ class Commands:
         if detect or regions_only:
             submit = partial(self.client.submit_detect, identify=not regions_only)
         job = submit(library, scan, **keywords)
-        result = wait_with_bar(self.client, job, scan.name).result
-        assert result is not None
+        result = present(wait_with_bar(self.client, job, scan.name).result)
         regions = result if regions_only and isinstance(result, SearchResult) else None
         if not self._print_json(result):
             print_regions(regions) if regions else print_result(result)
@@ -88,9 +90,25 @@ class Commands:
         return bool(regions.regions if regions else result.matches)
 
     def inspect(self, file: Path, **scene: Unpack[SceneKeywords]) -> Inspection:
-        result = wait_with_bar(self.client, self.client.submit_inspect(file, **scene), file.name).result
-        assert result is not None
-        return result
+        return present(
+            wait_with_bar(self.client, self.client.submit_inspect(file, **scene), file.name).result
+        )
+
+    def horizon(self, photo: Path, dem: Path, keywords: dict[str, Any]) -> bool:
+        job = self.client.submit_horizon(photo, dem=dem, **keywords)
+        result = present(wait_with_bar(self.client, job, photo.name).result)
+        if not self._print_json(result):
+            print_orientation(result)
+        return result.orientation is not None
+
+    def colours(self, library: str, model: str, images: Sequence[LabelledPicture]) -> None:
+        result = present(
+            wait_with_bar(self.client, self.client.submit_colours(library, model, images), model).result
+        )
+        if not self._print_json(result):
+            found, false = result.object_share, result.background_share
+            print(f"Taken for the object: {found:.0%} of its pixels, and {false:.1%} of the others.")
+            print_notes(result.notes)
 
     def models(self, library: str | None) -> None:
         self.show_libraries([self.client.library(library)] if library else self.client.libraries())

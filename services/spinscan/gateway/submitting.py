@@ -15,6 +15,7 @@ from spinscan.gateway.backend import Backend, BackendDep
 from spinscan.jobs.record import JobRecord
 from spinscan.jobs.retention import want_files
 from spinscan.jobs.routes import QUEUES
+from spinscan.schemas.colour import ColourRequest
 from spinscan.schemas.fields import Strict
 from spinscan.schemas.jobs import Job, JobType, TaskType
 from spinscan.schemas.problems import InputError
@@ -86,6 +87,8 @@ class Submitter:
         self._check_room(record.type)
         if isinstance(request, LibraryRequest):
             record.models = store.libraries.to_search(request.library, request.models)
+        if isinstance(request, ColourRequest):
+            store.libraries.models(request.library, [request.model])
         record.files = sorted(set(_files_in(record.request)))
         want_files(redis, record.files)
         for file in record.files:
@@ -105,8 +108,7 @@ class Submitter:
 
 def _files_in(part: JsonValue) -> Iterator[str]:
     if isinstance(part, dict):
-        if isinstance(file := part.get("file"), str):
-            yield file
+        yield from (file for key in ("file", "mask") if isinstance(file := part.get(key), str))
         part = list(part.values())
     for item in part if isinstance(part, list) else []:
         yield from _files_in(item)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from spinscan.local.detection import detect
+    from spinscan.local.images import horizon, train_colours
     from spinscan.local.inspection import inspect
     from spinscan.local.recognition import load_model, search
     from spinscan.local.volumes import ct, load_reference
@@ -12,12 +13,14 @@ if TYPE_CHECKING:
 _HOMES = {
     "ct": "volumes",
     "detect": "detection",
+    "horizon": "images",
+    "train_colours": "images",
     "inspect": "inspection",
     "load_model": "recognition",
     "load_reference": "volumes",
     "search": "recognition",
 }
-__all__ = ["ct", "detect", "inspect", "load_model", "load_reference", "search"]
+__all__ = ["ct", "detect", "horizon", "inspect", "load_model", "load_reference", "search", "train_colours"]
 
 
 def __getattr__(name: str) -> object:

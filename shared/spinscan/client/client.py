@@ -1,15 +1,18 @@
 """The API, as methods."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self, TypeVar, Unpack
 from urllib.parse import quote
 
+from numpy.typing import ArrayLike
 from pydantic import TypeAdapter, ValidationError
 
 from spinscan.client.errors import JobCanceled, ProblemError
+from spinscan.client.images import ImageSource, LabelledPicture, colour_source, horizon_request
 from spinscan.client.options import (
+    CameraSource,
     ModelKeywords,
     SceneKeywords,
     SearchKeywords,
@@ -19,15 +22,19 @@ from spinscan.client.options import (
 )
 from spinscan.client.sources import AnySource, FilePath, ModelSource, Source, opened
 from spinscan.client.transport import Transport
-from spinscan.formats.types import Volume
+from spinscan.formats.types import Dem, Volume
 from spinscan.schemas.catalog import FileInfo, LibraryInfo, ModelInfo
+from spinscan.schemas.colour import ColourResult
 from spinscan.schemas.ct import CtResult
+from spinscan.schemas.horizon import HorizonResult, Orientation
 from spinscan.schemas.inspection import Inspection
 from spinscan.schemas.jobs import (
     JOB,
     BaseJob,
+    ColoursJob,
     CtJob,
     DetectJob,
+    HorizonJob,
     ImportJob,
     InspectJob,
     Job,
@@ -78,26 +85,44 @@ class Client:
         self, library: str, name: str, model: ModelSource | Volume, **options: Unpack[ModelKeywords]
     ) -> ModelInfo:
         """A volume, or a closed mesh with a `density`, becomes a CT reference."""
-        return _present(self.wait(self.submit_model(library, name, model, **options)).result)
+        return present(self.wait(self.submit_model(library, name, model, **options)).result)
 
     def search(
         self, library: str, scan: Source | Volume, **options: Unpack[SearchKeywords]
     ) -> SearchResult | CtResult:
         """The scan decides how it is searched."""
-        return _present(self.wait(self.submit_search(library, scan, **options)).result)
+        return present(self.wait(self.submit_search(library, scan, **options)).result)
 
     def detect(
         self, library: str, scan: Source, *, identify: bool = True, **options: Unpack[SearchKeywords]
     ) -> SearchResult:
         """Search a scan as a survey, whatever its size. With `identify=False`, stop at the regions."""
-        return _present(self.wait(self.submit_detect(library, scan, identify=identify, **options)).result)
+        return present(self.wait(self.submit_detect(library, scan, identify=identify, **options)).result)
 
     def ct(self, library: str, scan: FilePath | Volume, **options: Unpack[SearchKeywords]) -> CtResult:
         """Search a CT volume. A folder of slices is zipped."""
-        return _present(self.wait(self.submit_ct(library, scan, **options)).result)
+        return present(self.wait(self.submit_ct(library, scan, **options)).result)
+
+    def horizon(
+        self,
+        photo: ImageSource,
+        camera: CameraSource,
+        dem: FilePath | Dem,
+        position: ArrayLike,
+        *,
+        orientation: Orientation | ArrayLike | None = None,
+        pixels: ArrayLike = (),
+    ) -> HorizonResult:
+        """Orient a photograph by its skyline. `orientation` is a rough (yaw, pitch, roll)."""
+        job = self.submit_horizon(photo, camera, dem, position, orientation=orientation, pixels=pixels)
+        return present(self.wait(job).result)
+
+    def train_colours(self, library: str, model: str, images: Sequence[LabelledPicture]) -> ColourResult:
+        """Learn a model's colours, which then cue coregistration."""
+        return present(self.wait(self.submit_colours(library, model, images)).result)
 
     def inspect(self, scan: AnySource, **scene: Unpack[SceneKeywords]) -> Inspection:
-        return _present(self.wait(self.submit_inspect(scan, **scene)).result)
+        return present(self.wait(self.submit_inspect(scan, **scene)).result)
 
     def submit_model(
         self, library: str, name: str, model: ModelSource | Volume, **options: Unpack[ModelKeywords]
@@ -125,6 +150,25 @@ class Client:
 
     def submit_ct(self, library: str, scan: FilePath | Volume, **options: Unpack[SearchKeywords]) -> CtJob:
         return self._submit(CtJob, "ct", self._search_body(library, scan, options))
+
+    def submit_horizon(
+        self,
+        photo: ImageSource,
+        camera: CameraSource,
+        dem: FilePath | Dem,
+        position: ArrayLike,
+        *,
+        orientation: Orientation | ArrayLike | None = None,
+        pixels: ArrayLike = (),
+    ) -> HorizonJob:
+        request = horizon_request(photo, camera, self._add(dem), position, orientation, pixels, self._add)
+        return self._submit(HorizonJob, "horizon", request.model_dump())
+
+    def submit_colours(self, library: str, model: str, images: Sequence[LabelledPicture]) -> ColoursJob:
+        path = _path("libraries", library, "models", model, "colours")
+        return ColoursJob.model_validate(
+            self._call("PUT", path, json=colour_source(images, self._add).model_dump())
+        )
 
     def submit_inspect(self, scan: AnySource, **scene: Unpack[SceneKeywords]) -> InspectJob:
         return self._submit(InspectJob, "inspect", {"scene": self._uploaded(scan, scene)})
@@ -189,10 +233,13 @@ class Client:
         """Add the models of an exported library, replacing their namesakes."""
         with Path(archive).open("rb") as stream:
             job = self._call("PUT", _path("libraries", library, "archive"), content=stream, headers=_BYTES)
-        return _present(self.wait(ImportJob.model_validate(job)).result)
+        return present(self.wait(ImportJob.model_validate(job)).result)
 
     def delete_library(self, library: str) -> None:
         self._call("DELETE", _path("libraries", library))
+
+    def delete_colours(self, library: str, name: str) -> None:
+        self._call("DELETE", _path("libraries", library, "models", name, "colours"))
 
     def delete_model(self, library: str, name: str) -> None:
         self._call("DELETE", _path("libraries", library, "models", name))
@@ -235,6 +282,6 @@ def _path(*segments: str) -> str:
         raise ValueError(f"Bad name: {describe_faults(error.errors())}.") from None
 
 
-def _present(result: _Result | None) -> _Result:
+def present(result: _Result | None) -> _Result:
     assert result is not None, "a job that has succeeded has a result"
     return result

@@ -7,7 +7,7 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from spinscan.formats.types import Image, Volume
+from spinscan.formats.types import Dem, Image, Volume
 
 
 def nrrd_bytes(volume: Volume) -> bytes:
@@ -27,6 +27,21 @@ def tiff_bytes(image: Image) -> bytes:
     stream = io.BytesIO()
     pixels = image.pixels.astype(np.uint8) if image.pixels.dtype == bool else image.pixels
     tifffile.imwrite(stream, pixels, photometric="rgb" if pixels.ndim == 3 else "minisblack")
+    return stream.getvalue()
+
+
+def geotiff_bytes(dem: Dem) -> bytes:
+    import tifffile
+
+    if dem.crs or dem.metres_per_unit != 1:
+        raise ValueError("A Dem can be sent only in plain metres, with no `crs`. Send its GeoTIFF file.")
+    placement = np.diag([0.0, 0, 0, 1])
+    placement[:2, [0, 1, 3]] = dem.T_map_pixel[:2]
+    # Projected; a pixel is a point; the unit is the metre.
+    keys = (1, 1, 0, 3, 1024, 0, 1, 1, 1025, 0, 1, 2, 3076, 0, 1, 9001)
+    stream = io.BytesIO()
+    tags = [(34264, "d", 16, placement.ravel().tolist(), True), (34735, "H", len(keys), keys, True)]
+    tifffile.imwrite(stream, dem.heights, extratags=tags)
     return stream.getvalue()
 
 

@@ -11,16 +11,16 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from spinscan.client.encoding import nrrd_bytes, tiff_bytes, zip_folder
+from spinscan.client.encoding import geotiff_bytes, nrrd_bytes, tiff_bytes, zip_folder
 from spinscan.formats.clean import drop_non_finite
-from spinscan.formats.types import Articulated, Content, DepthImage, Image, Mesh, PointCloud, Volume
+from spinscan.formats.types import Articulated, Content, Dem, DepthImage, Image, Mesh, PointCloud, Volume
 from spinscan.formats.write import las_bytes, ply_bytes, png_bytes, urdf_zip_bytes
 from spinscan.schemas.units import Unit
 
 FilePath = str | PathLike[str]
 Source = FilePath | NDArray[Any] | PointCloud | Mesh
 ModelSource = Source | Articulated
-AnySource = ModelSource | Volume | Image
+AnySource = ModelSource | Volume | Image | Dem
 
 
 def as_content(source: NDArray[Any] | PointCloud | Mesh) -> Content:
@@ -55,6 +55,8 @@ def opened(source: AnySource) -> Iterator[tuple[str, BinaryIO]]:
             yield Path(source).name.encode(errors="replace").decode(), stream
     elif isinstance(source, Volume):
         yield "volume.nrrd", io.BytesIO(nrrd_bytes(source))
+    elif isinstance(source, Dem):
+        yield "dem.tif", io.BytesIO(geotiff_bytes(source))
     elif isinstance(source, Image):
         yield "image.tif", io.BytesIO(tiff_bytes(source))
     elif isinstance(source, Articulated):

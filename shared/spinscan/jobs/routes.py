@@ -12,5 +12,7 @@ QUEUES: dict[TaskType, tuple[WorkerKind, ...]] = {
     "identify": ("recognition",),
     "detect": ("detection",),
     "ct": ("ctsift",),
+    "horizon": ("coregistration",),
+    "colours": ("coregistration",),
 }
 """A job starts in the first, and may be handed on to one of the others."""

@@ -6,12 +6,16 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, TypeAdapter
 
 from spinscan.schemas.catalog import LibraryInfo, ModelInfo
+from spinscan.schemas.colour import ColourResult
 from spinscan.schemas.ct import CtResult
+from spinscan.schemas.horizon import HorizonResult
 from spinscan.schemas.inspection import Inspection
 from spinscan.schemas.problems import Problem
 from spinscan.schemas.search import SearchResult
 
-JobType = Literal["register", "search", "recognize", "detect", "ct", "inspect", "import"]
+JobType = Literal[
+    "register", "search", "recognize", "detect", "ct", "horizon", "colours", "inspect", "import"
+]
 TaskType = JobType | Literal["identify"]  # the last is a part of a detection, which callers never see
 Status = Literal["queued", "running", "succeeded", "failed", "canceled"]
 EXAMPLE_JOB_ID = "0b6f3c1e52d94a7f8c21e6b4d5a09f37"
@@ -73,6 +77,20 @@ class CtJob(BaseJob):
     result: CtResult | None
 
 
+class HorizonJob(BaseJob):
+    """Orients a photograph by its skyline."""
+
+    type: Literal["horizon"]
+    result: HorizonResult | None
+
+
+class ColoursJob(BaseJob):
+    """Learns a model's colours, and keeps them in its library."""
+
+    type: Literal["colours"]
+    result: ColourResult | None
+
+
 class InspectJob(BaseJob):
     """Says what a file holds."""
 
@@ -88,7 +106,15 @@ class ImportJob(BaseJob):
 
 
 Job = Annotated[
-    RegisterJob | SearchJob | RecognizeJob | DetectJob | CtJob | InspectJob | ImportJob,
+    RegisterJob
+    | SearchJob
+    | RecognizeJob
+    | DetectJob
+    | CtJob
+    | HorizonJob
+    | ColoursJob
+    | InspectJob
+    | ImportJob,
     Field(discriminator="type"),
 ]
 JOB: TypeAdapter[Job] = TypeAdapter(Job)

@@ -6,7 +6,8 @@ from fastapi import APIRouter, Path, Query
 
 from spinscan.gateway.backend import BackendDep
 from spinscan.gateway.submitting import SUBMITS, SubmitDep, WaitDep
-from spinscan.schemas.jobs import EXAMPLE_JOB_ID, CtJob, DetectJob, InspectJob, Job, RecognizeJob
+from spinscan.schemas.horizon import HorizonRequest
+from spinscan.schemas.jobs import EXAMPLE_JOB_ID, CtJob, DetectJob, HorizonJob, InspectJob, Job, RecognizeJob
 from spinscan.schemas.requests import CtRequest, DetectRequest, InspectRequest, RecognizeRequest
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
@@ -41,6 +42,17 @@ async def ct(request: CtRequest, submit: SubmitDep) -> Job:
           -H 'Prefer: wait=120' localhost:8000/v1/jobs/ct
     """
     return await submit("ct", request)
+
+
+@router.post("/horizon", response_model=HorizonJob, **SUBMITS)
+async def horizon(request: HorizonRequest, submit: SubmitDep) -> Job:
+    """Orient an uploaded photograph, by matching its skyline to an uploaded elevation model.
+
+        curl --json '{"photo": {"file": "'$PHOTO'", "camera": {"file": "'$CALIBRATION'"}},
+          "dem": {"file": "'$DEM'"}, "position": [650318, 142440, 2929]}' \\
+          -H 'Prefer: wait=60' localhost:8000/v1/jobs/horizon
+    """
+    return await submit("horizon", request)
 
 
 @router.post("/inspect", response_model=InspectJob, **SUBMITS)

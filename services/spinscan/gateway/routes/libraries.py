@@ -9,7 +9,8 @@ from spinscan.gateway.backend import BackendDep
 from spinscan.gateway.submitting import SUBMITS, SubmitDep
 from spinscan.gateway.uploads import BYTES, RAW_BODY, attachment, receive_file
 from spinscan.schemas.catalog import LibraryInfo, ModelInfo
-from spinscan.schemas.jobs import ImportJob, Job, RegisterJob, SearchJob
+from spinscan.schemas.colour import ColourRequest, ColourSource
+from spinscan.schemas.jobs import ColoursJob, ImportJob, Job, RegisterJob, SearchJob
 from spinscan.schemas.names import Name
 from spinscan.schemas.requests import ImportRequest, ModelSource, RegisterRequest
 from spinscan.schemas.search_query import SearchQuery
@@ -86,6 +87,27 @@ def delete_model(library: LibraryInPath, model: ModelInPath, backend: BackendDep
     curl -X DELETE localhost:8000/v1/libraries/parts/models/bracket
     """
     backend.store.libraries.delete_model(library, model)
+
+
+@router.put("/{library}/models/{model}/colours", response_model=ColoursJob, **SUBMITS)
+async def put_colours(
+    library: LibraryInPath, model: ModelInPath, source: ColourSource, submit: SubmitDep
+) -> Job:
+    """Learn a model's colours from labelled images. They then cue coregistration.
+
+        curl -X PUT --json '{"images": [{"file": "'$FILE'", "boxes": [[376, 226, 60, 91]]}]}' \\
+          -H 'Prefer: wait=120' localhost:8000/v1/libraries/parts/models/bracket/colours
+    """
+    return await submit("colours", ColourRequest(library=library, model=model, images=source.images))
+
+
+@router.delete("/{library}/models/{model}/colours", status_code=204)
+def delete_colours(library: LibraryInPath, model: ModelInPath, backend: BackendDep) -> None:
+    """Forget a model's colours.
+
+    curl -X DELETE localhost:8000/v1/libraries/parts/models/bracket/colours
+    """
+    backend.store.libraries.put_colours(library, model, None)
 
 
 @router.post("/{library}/search", response_model=SearchJob, openapi_extra=RAW_BODY, **SUBMITS)

@@ -1,0 +1,55 @@
+"""The commands that take images."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+from spinscan.cli import options
+from spinscan.cli.exit_codes import NO_MATCH
+from spinscan.cli.options import keywords, remote
+
+app = Typer()
+Picture = Annotated[Path, Argument(exists=True, dir_okay=False, help="PNG, JPEG or TIFF.")]
+
+
+@app.command()
+def horizon(
+    photo: Picture,
+    dem: Annotated[Path, Argument(exists=True, dir_okay=False, help="A GeoTIFF of heights.")],
+    camera: Annotated[
+        str, Option(metavar="FX,FY,CX,CY|FILE", help="Numbers, or a calibration FILE[#FRAME].")
+    ],
+    position: Annotated[
+        str, Option(metavar="EAST,NORTH,HEIGHT", help="In the DEM's coordinates, and metres.")
+    ],
+    orientation: Annotated[
+        str | None, Option(metavar="YAW,PITCH,ROLL", help="A rough prior, in degrees.")
+    ] = None,
+    pixel: Annotated[
+        list[str] | None, Option(metavar="COLUMN,ROW", help="Give the terrain's range here. May be repeated.")
+    ] = None,
+    url: options.Url = None,
+    as_json: options.Json = False,
+) -> None:
+    """Orient a photograph by its skyline."""
+    given = keywords(camera=camera, position=position, orientation=orientation, pixels=pixel)
+    if not remote(url, as_json).horizon(photo, dem, given):
+        raise Exit(NO_MATCH)
+
+
+@app.command()
+def colours(
+    library: options.Library,
+    model: str,
+    images: Annotated[
+        list[str],
+        Argument(
+            help="Each is IMAGE=MASK, IMAGE=LEFT,TOP,WIDTH,HEIGHT, or IMAGE alone if it lacks the object."
+        ),
+    ],
+    url: options.Url = None,
+    as_json: options.Json = False,
+) -> None:
+    """Learn a model's colours from labelled images, to cue coregistration."""
+    remote(url, as_json).colours(library, model, keywords(labelled=images)["labelled"])

@@ -1,0 +1,84 @@
+"""The jobs that take images, from upload to result."""
+
+import json
+
+import numpy as np
+import PIL.Image
+import pytest
+
+import sample_scene
+from servers import cli
+from spinscan import local
+from spinscan.client import ProblemError
+from spinscan.client.encoding import geotiff_bytes
+from spinscan.simulate.landscape import Weather, photograph, pinhole
+from spinscan.simulate.terrain import mountains, survey, viewpoint
+
+DEPTH, POSE = sample_scene.scan()
+MASK = sample_scene.scan(with_object=False)[0] != DEPTH
+COLOUR = np.where(MASK[..., None], [200, 40, 30], [90, 110, 140]).astype(np.uint8)
+ANGLES = np.array([40.0, 2, -1])
+
+
+def calibration_file(path, K, size):
+    matrix = {"rows": 3, "cols": 3, "data": np.ravel(K).tolist()}
+    path.write_text(json.dumps({"image_width": size[0], "image_height": size[1], "camera_matrix": matrix}))
+    return path
+
+
+@pytest.fixture(scope="module")
+def view():
+    rng, camera = np.random.default_rng(3), pinhole(60, (480, 360))
+    land = mountains(rng, 2000, 512, 80)
+    position = viewpoint(rng, land)
+    photo = photograph(rng, land, position, ANGLES, camera, Weather(clouds=0))
+    return photo, camera, survey(rng, land, position, 0), position
+
+
+def test_a_photograph_is_oriented_as_in_process(client, view):
+    options = {"orientation": ANGLES + 4, "pixels": [(240, 350), (240, 0)]}
+    result = client.horizon(*view, **options)
+    assert np.abs(result.orientation.angles - ANGLES).max() < 0.3
+    assert [point.range is None for point in result.ranges] == [False, True]
+    assert local.horizon(*view, **options).orientation == result.orientation
+
+
+def test_the_horizon_command_takes_a_calibration_file(server, client, view, tmp_path):
+    photo, camera, dem, position = view
+    PIL.Image.fromarray(photo.pixels).save(tmp_path / "a.png")
+    (tmp_path / "a.tif").write_bytes(geotiff_bytes(dem))
+    file = calibration_file(tmp_path / "a.yaml", camera.K, camera.size)
+    place = ("--position", ",".join(map(str, position)), "--orientation", "44,0,0", "--pixel", "240,0")
+    run = cli(
+        "horizon", tmp_path / "a.png", tmp_path / "a.tif", "--camera", file, *place, "--url", server.url
+    )
+    assert (run.returncode, "no terrain" in run.stdout) == (0, True), run.stderr
+    assert float(run.stdout.splitlines()[2].split()[0]) == pytest.approx(ANGLES[0], abs=0.3)
+    with pytest.raises(ProblemError, match="calibrated at 960 x 720"):
+        client.horizon(photo, calibration_file(file, camera.K, (960, 720)), dem, position)
+
+
+def test_a_depth_camera_may_be_a_file_and_stand_anywhere(client, library, tmp_path):
+    file = calibration_file(tmp_path / "depth.yaml", sample_scene.K, (320, 240))
+    camera = {"file": file, "T_camera_scene": POSE}
+    (match,) = client.search(library, DEPTH, camera=camera, units="m", depth_scale=0.0001).matches
+    assert np.allclose(match.T_scene_model, np.eye(4), atol=0.02)
+
+
+def test_colours_are_kept_for_a_model_until_it_is_deleted(server, client, tmp_path):
+    client.add_model("painted", "blocks", sample_scene.model())
+    PIL.Image.fromarray(COLOUR).save(tmp_path / "a.png")
+    run = cli("colours", "painted", "blocks", f"{tmp_path}/a.png=120,80,80,80", "--url", server.url)
+    assert (run.returncode, run.stdout[:5]) == (0, "Taken"), run.stderr
+    images = [{"file": COLOUR, "mask": MASK}]
+    result = client.train_colours("painted", "blocks", images)
+    assert (result.object_share, result.background_share) == (1, 0)
+    assert local.train_colours(images)[1] == result
+
+    table = client.add_model("painted", "blocks", sample_scene.model()).colours
+    with pytest.raises(ProblemError, match="needs this file"):
+        client.delete_file(table)
+    client.delete_model("painted", "blocks")
+    with pytest.raises(ProblemError, match="no model 'blocks'"):
+        client.train_colours("painted", "blocks", images)
+    assert client.add_model("painted", "blocks", sample_scene.model()).colours is None
