@@ -1,12 +1,16 @@
 """Small files of each format, written without spinscan's own code."""
 
 import io
+import json
 import os
 import struct
 import zipfile
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import lzf
 import numpy as np
+import pye57
 import tifffile
 from PIL import Image
 
@@ -111,3 +115,45 @@ def geotiff(heights, keys, corner=(500_000, 5_000_000), step=10, tags=()):
     geo = [(33550, "d", 3, (step, step, 0)), (33922, "d", 6, (0, 0, 0, *corner, 0))]
     extra = [*geo, (34735, "H", len(directory), directory), *((tag, "s", 0, text) for tag, text in tags)]
     return written(lambda out: tifffile.imwrite(out, heights, compression="lzw", extratags=extra))
+
+
+def off(points, faces):
+    rows = text_rows(points) + text_rows([len(face), *face] for face in faces)
+    return f"OFF\n{len(points)} {len(faces)} 0\n{rows}".encode()
+
+
+def glb(points, faces, **changes):
+    """`changes` replace entries of the JSON part."""
+    vertices, indices = np.asarray(points, "<f4").tobytes(), np.asarray(faces, "<u4").tobytes()
+    header = {
+        "asset": {"version": "2.0"},
+        "scenes": [{"nodes": [0]}],
+        "nodes": [{"mesh": 0}],
+        "meshes": [{"primitives": [{"attributes": {"POSITION": 0}, "indices": 1}]}],
+        "accessors": [
+            {"bufferView": 0, "componentType": 5126, "count": len(points), "type": "VEC3"},
+            {"bufferView": 1, "componentType": 5125, "count": np.size(faces), "type": "SCALAR"},
+        ],
+        "bufferViews": [
+            {"buffer": 0, "byteLength": len(vertices)},
+            {"buffer": 0, "byteOffset": len(vertices), "byteLength": len(indices)},
+        ],
+        "buffers": [{"byteLength": len(vertices + indices)}],
+    }
+    text = json.dumps(header | changes).encode()
+    chunks = ((b"JSON", text + b" " * (-len(text) % 4)), (b"BIN\0", vertices + indices))
+    body = b"".join(struct.pack("<I4s", len(data), kind) + data for kind, data in chunks)
+    return struct.pack("<4sII", b"glTF", 2, 12 + len(body)) + body
+
+
+def e57(*scans):
+    """Each scan is its points, then perhaps a dict of `rotation`, `translation` and `invalid`."""
+    with TemporaryDirectory() as folder:
+        with pye57.E57(f"{folder}/a.e57", "w") as file:
+            for points, options in scans:
+                fields = {f"cartesian{axis}": np.array(c) for axis, c in zip("XYZ", points.T, strict=True)}
+                if "invalid" in options:
+                    fields["cartesianInvalidState"] = np.array(options["invalid"], np.int8)
+                pose = {key: np.array(value, float) for key, value in options.items() if key != "invalid"}
+                file.write_scan_raw(fields, **pose)
+        return Path(folder, "a.e57").read_bytes()

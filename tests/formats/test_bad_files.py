@@ -1,10 +1,14 @@
+import gzip
+import tracemalloc
+
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+import tifffile
 
 import sample_files as samples
 from spinscan.formats.types import Mesh
+from spinscan.formats.write import las_bytes
+from spinscan.schemas.limits import FILE_LIMITS
 from spinscan.schemas.problems import InputError
 
 POINTS, FACES = samples.TETRAHEDRON
@@ -20,8 +24,19 @@ COUNTED = {
     "binary.stl": samples.binary_stl(POINTS, FACES),
     "text.stl": samples.text_stl(POINTS, FACES),
     "depth.png": samples.png(DEPTH),
+    "a.off": samples.off(POINTS, FACES),
+    "a.npy": samples.npy(POINTS),
+    "a.ply.gz": gzip.compress(samples.ply(POINTS), mtime=0),
 }
-ALL = COUNTED | {"a.obj": samples.obj(POINTS, FACES)}
+ALL = COUNTED | {
+    "a.obj": samples.obj(POINTS, FACES),
+    "a.glb": samples.glb(POINTS, FACES),
+    "a.bin": np.c_[POINTS, POINTS[:, 0]].astype("<f4").tobytes(),
+    "a.pts": b"4\n" + samples.text_rows(POINTS).encode(),
+    "a.csv": b'id;"X (m)";Y (m);Z (m)\r\n1;0,5;1.002,5;3\r\n2;1,5;2;-3e1\r\n3;1;2;3\r\n4;4;5;6\r\n',
+    "depth.tif": samples.written(lambda out: tifffile.imwrite(out, DEPTH)),
+}
+LAZ = las_bytes(POINTS)
 
 
 def coordinates(surface):
@@ -43,7 +58,7 @@ def test_a_file_cut_anywhere_is_refused_or_whole(read, name):
 @pytest.mark.parametrize("name", COUNTED)
 def test_a_cut_is_called_a_cut(read, name):
     with pytest.raises(InputError) as caught:
-        read(name, COUNTED[name][:-20], **CAMERA)
+        read(name, COUNTED[name][: -16 if name == "a.off" else -20], **CAMERA)
     assert caught.value.code == "truncated-file"
 
 
@@ -55,20 +70,56 @@ def test_an_obj_cut_within_a_line_or_before_its_faces_is_not_silent(read):
     assert "no faces" in read("a.obj", data[: data.index(b"f")]).notes[0]
 
 
-@settings(max_examples=1000)
-@given(
-    st.sampled_from(list(ALL)), st.lists(st.tuples(st.integers(0, 999), st.binary(max_size=3)), max_size=3)
+@pytest.mark.parametrize("name", ALL)
+def test_damage_gives_finite_points_or_a_problem(read, name):
+    rng = np.random.default_rng(0)
+    for _ in range(samples.FUZZ_ROUNDS):
+        try:
+            surface = read(name, samples.damaged(ALL[name], rng), **CAMERA)
+        except InputError as error:
+            assert error.detail.startswith(name)
+        else:
+            assert np.isfinite(coordinates(surface)).all()
+
+
+@pytest.mark.parametrize("name", ALL)
+def test_limits_hold_in_every_format(read, monkeypatch, name):
+    for limit in ("points", "triangles", "pixels"):
+        monkeypatch.setattr(FILE_LIMITS, limit, 3)
+    with pytest.raises(InputError, match="the limit is 3") as caught:
+        read(name, ALL[name], **CAMERA)
+    assert caught.value.code == "too-large"
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("a.ply", samples.ply(POINTS).replace(b"vertex 4", b"vertex 400000000")),
+        ("a.ply", samples.ply(POINTS, FACES, "ascii").replace(b"face 4", b"face 90000000")),
+        ("a.pcd", samples.pcd(POINTS, "binary_compressed").replace(b"POINTS 4", b"POINTS 400000000")),
+        ("a.off", samples.off(POINTS, FACES).replace(b"4 4 0", b"400000000 4 0")),
+        ("a.npy", samples.npy(POINTS).replace(b"(4, 3), }        ", b"(400000000, 3), }")),
+        ("a.png", samples.png(DEPTH).replace(b"\0\0\0\5\0\0\0\4", b"\0\0\x70\0" * 2)),
+        ("a.laz", LAZ[:247] + (400_000_000).to_bytes(8, "little") + LAZ[255:]),
+    ],
+    ids=range(7),
 )
-def test_damage_gives_finite_points_or_a_problem(read, name, damage):
-    data = bytearray(ALL[name])
-    for place, patch in damage:
-        data[place % len(data) : place % len(data) + 1] = patch
+def test_a_false_count_is_refused_before_memory_is_taken(read, name, data):
+    tracemalloc.start()
     try:
-        surface = read(name, bytes(data), **CAMERA)
-    except InputError as error:
-        assert error.detail.startswith(name)
-    else:
-        assert np.isfinite(coordinates(surface)).all()
+        with pytest.raises(InputError) as caught:
+            read(name, data)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert caught.value.code in ("truncated-file", "malformed-file")
+    assert peak < 30e6
+
+
+def test_unpacking_stops_at_the_limit(read, monkeypatch):
+    monkeypatch.setattr(FILE_LIMITS, "unpacked_bytes", 1000)
+    with pytest.raises(InputError, match="unpacked bytes, and the limit is 1,000"):
+        read("a.xyz.gz", gzip.compress(b"1 2 3\n" * 1000))
 
 
 @pytest.mark.parametrize(
@@ -85,7 +136,7 @@ def test_damage_gives_finite_points_or_a_problem(read, name, damage):
         ("a.obj", samples.obj(POINTS, []) + b"f 1 2 99999999999999999999999\n", "malformed-file"),
         ("a.ply", samples.ply(POINTS).replace(b"vertex 4", b"vertex 3"), "malformed-file"),
         ("a.pcd", samples.pcd(POINTS).replace(b"POINTS 4", b"POINTS 3"), "malformed-file"),
-        ("a.ply", samples.ply(POINTS).replace(b"vertex 4", b"vertex 4000000000000"), "truncated-file"),
+        ("a.ply", samples.ply(POINTS).replace(b"vertex 4", b"vertex 400000000"), "truncated-file"),
         ("a.png", samples.png(DEPTH.astype(np.uint8)), "not-a-depth-image"),
         ("a.png", samples.png(DEPTH), "camera-needed"),
     ],

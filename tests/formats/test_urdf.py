@@ -158,5 +158,5 @@ def test_a_bad_model_is_refused_with_its_cause(load, cause):
 
 
 def test_a_zip_is_no_scene(read):
-    with pytest.raises(InputError, match=r"digger\.zip: a zip is read only as a model"):
+    with pytest.raises(InputError, match=r"digger\.zip: a URDF is read only as a model"):
         read("digger.zip", zipped())

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from spinscan.formats.depth import read_depth_png
-from spinscan.formats.las import read_las
-from spinscan.formats.read import read_file, reader_for
-from spinscan.formats.stl import read_stl
+from spinscan.formats.files import suffix_of
+from spinscan.formats.kinds import LAS_SUFFIXES, kind_of
+from spinscan.formats.read import read_file
 from spinscan.formats.survey import Survey, open_survey, survey_of
 from spinscan.formats.types import Mesh
 from spinscan.schemas.catalog import ModelInfo
@@ -14,19 +13,20 @@ from spinscan.schemas.kinds import WorkerKind
 from spinscan.schemas.requests import SceneOptions
 from spinscan.schemas.units import METRES
 
+_ALWAYS_MESHES = (".stl", ".dae", ".step", ".stp")
 _SURVEY_DIAMETERS = 8
 _SURVEY_METRES = 20
 _OUTDOOR_METRES = 1
 
 
 def worker_for(path: Path, name: str, options: SceneOptions, models: Sequence[ModelInfo]) -> WorkerKind:
-    reader = reader_for(name)
-    if options.viewpoint or reader in (read_depth_png, read_stl):
+    suffix = suffix_of(name)
+    if kind_of(path, name) == "image" or options.viewpoint or suffix in _ALWAYS_MESHES:
         return "recognition"
-    if reader is read_las:
+    if suffix in LAS_SUFFIXES:
         survey = open_survey(path, name=name, units=options.units)
     else:
-        surface = read_file(path, name=name, units=options.units)
+        surface = read_file(path, name=name, units=options.units, layout=options)
         if isinstance(surface, Mesh) or surface.viewpoint is not None:
             return "recognition"
         survey = survey_of(surface)

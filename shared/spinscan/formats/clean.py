@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spinscan.formats.errors import malformed
+from spinscan.formats.errors import check_limit, malformed
 from spinscan.formats.types import Content, Mesh, PointCloud
 
+_FOR_EACH_POINT = ("points", "normals", "ground", "station")
 _REASONS = {
     "non_finite": "with NaN or infinite coordinates",
     "zero": "at exactly (0, 0, 0), taken for missing returns",
+    "invalid": "that the scanner marks as invalid",
     "noise": "classed as noise",
     "withheld": "marked as withheld",
 }
@@ -31,12 +33,17 @@ def _finite_rows(points: NDArray[np.float64]) -> NDArray[np.bool_]:
 
 
 def drop_non_finite(cloud: PointCloud) -> PointCloud:
+    if np.isfinite(cloud.points).all():
+        return cloud
     return drop(cloud, ~_finite_rows(cloud.points), "non_finite")
 
 
 def drop_zero_pile(cloud: PointCloud) -> PointCloud:
-    """Scanners write missing returns as (0, 0, 0). A single such point may be real."""
-    x, y, z = (cloud.points != 0).T
+    """Scanners write missing returns as (0, 0, 0) in their own frame. A single such point may be real."""
+    if cloud.stations is None or cloud.station is None:
+        x, y, z = (cloud.points != 0).T
+    else:
+        x, y, z = (cloud.points != cloud.stations.take(cloud.station, axis=0)).T
     elsewhere = x | y | z
     if len(elsewhere) - np.count_nonzero(elsewhere) < 2:
         return cloud
@@ -66,19 +73,21 @@ def select(cloud: PointCloud, wanted: NDArray[np.bool_] | slice) -> PointCloud:
             return None
         return array[wanted] if isinstance(wanted, slice) else array.compress(wanted, axis=0)
 
-    return replace(cloud, points=rows(cloud.points), normals=rows(cloud.normals), ground=rows(cloud.ground))
+    return replace(cloud, **{name: rows(getattr(cloud, name)) for name in _FOR_EACH_POINT})
 
 
 def check_indices(indices: NDArray[np.int64], vertex_count: int) -> None:
-    if indices.size and (indices.min() < 0 or indices.max() >= vertex_count):
+    if indices.size and indices.view(np.uint64).max() >= vertex_count:  # a negative one is vast
         raise malformed(f"a face names a vertex that is not among the file's {vertex_count:,}")
 
 
 def _clean_mesh(mesh: Mesh) -> Mesh:
     """Keep the triangles with finite corners, and only the vertices that they use."""
+    check_limit("triangles", len(mesh.triangles))
+    mesh = replace(mesh, triangles=np.asarray(mesh.triangles, np.int64))
     check_indices(mesh.triangles, len(mesh.vertices))
-    finite = _finite_rows(mesh.vertices)
-    if not finite.all():
+    if not np.isfinite(mesh.vertices).all():
+        finite = _finite_rows(mesh.vertices)
         triangles = mesh.triangles[finite[mesh.triangles].all(axis=1)]
         if count := len(mesh.triangles) - len(triangles):
             note = f"Dropped {count:,} of {len(mesh.triangles):,} triangles with NaN or infinite corners."
@@ -86,7 +95,7 @@ def _clean_mesh(mesh: Mesh) -> Mesh:
                 mesh, triangles=triangles, notes=(*mesh.notes, note), dropped={"non_finite": count}
             )
     used = np.zeros(len(mesh.vertices), bool)
-    used[mesh.triangles] = True
+    used[mesh.triangles.ravel()] = True
     if used.all():
         return mesh
     return replace(mesh, vertices=mesh.vertices[used], triangles=(np.cumsum(used) - 1)[mesh.triangles])

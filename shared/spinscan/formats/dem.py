@@ -46,7 +46,8 @@ def read_dem(path: FilePath, *, name: str | None = None) -> Dem:
         notes.append("The elevation model names no unit, so it was taken to be in metres.")
     if stretch != 1:
         notes.append(f"The projection stretches distances here by {stretch:.3f}, which was allowed for.")
-    return Dem(heights, T_map_pixel, METRES[frame.units or "m"] / stretch, frame.crs, tuple(notes))
+    units = frame.units or "m"
+    return Dem(heights, T_map_pixel, METRES[units] / stretch, frame.crs, tuple(notes), units)
 
 
 def _placement(tags: Any, keys: dict[int, int]) -> NDArray[np.float64]:

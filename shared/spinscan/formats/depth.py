@@ -1,13 +1,12 @@
 """Depth images, and the points that they stand for."""
 
-import io
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from PIL import Image
 
-from spinscan.formats.errors import malformed, truncated
+from spinscan.formats.images import decode_image
 from spinscan.formats.types import DepthImage, PointCloud
 from spinscan.schemas.problems import InputError
 from spinscan.schemas.units import Unit
@@ -15,24 +14,17 @@ from spinscan.schemas.units import Unit
 _SATURATED = np.iinfo(np.uint16).max
 
 
-def read_depth_png(data: bytes) -> DepthImage:
-    if not data.startswith(b"\x89PNG"):
-        raise malformed("the file is not a PNG image")
-    if data.rfind(b"IEND") < 0:
-        raise truncated("the PNG image has no end marker")
-    try:
-        # Decoding alone skips the checksums of the pixel data.
-        Image.open(io.BytesIO(data), formats=["PNG"]).verify()
-        image = Image.open(io.BytesIO(data), formats=["PNG"])
-        if image.mode != "I;16":
-            raise InputError(
-                "not-a-depth-image",
-                f"a depth PNG has one 16-bit channel, and this picture's mode is {image.mode}. "
-                "Send the camera's raw depth frame, not a colour image or a preview.",
-            )
-        return DepthImage(np.asarray(image))
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
-        raise malformed("the PNG image is damaged or too large") from None
+def read_depth(path: Path) -> DepthImage:
+    """As the sensor stored it: intrinsics are for that, whatever an EXIF tag says."""
+    pixels = decode_image(path).pixels
+    if pixels.ndim > 2 or pixels.itemsize < 2:
+        channels = pixels.shape[2] if pixels.ndim > 2 else 1
+        raise InputError(
+            "not-a-depth-image",
+            f"a depth image has one channel of 16 bits or more, and this has {channels} of "
+            f"{8 * pixels.itemsize}. Send the camera's raw depth frame, not a colour image or a preview.",
+        )
+    return DepthImage(pixels if pixels.dtype == np.uint16 else pixels.astype(np.float32, copy=False))
 
 
 def has_reading(depth: NDArray[Any]) -> NDArray[np.bool_]:

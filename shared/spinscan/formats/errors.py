@@ -62,6 +62,14 @@ def malformed(cause: str) -> InputError:
     )
 
 
+def degrees() -> InputError:
+    return InputError(
+        "geographic-coordinates",
+        "x and y are in degrees, which distort every shape. Reproject the file to a system in "
+        "metres or feet, such as its UTM zone.",
+    )
+
+
 def surplus() -> InputError:
     return malformed("the file holds more than its header declares")
 

@@ -1,5 +1,6 @@
 """A file's name and bytes, before any format."""
 
+import mmap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -14,6 +15,7 @@ from spinscan.formats.errors import check_limit, decoding, named
 from spinscan.schemas.problems import InputError
 
 FilePath = str | PathLike[str]
+Data = bytes | mmap.mmap
 
 _GZIP = b"\x1f\x8b\x08"
 
@@ -33,6 +35,12 @@ def head_of(path: FilePath, size: int) -> bytes:
         return stream.read(size)
 
 
+def mapped(path: Path) -> Data:
+    """The bytes of a file that has some, without a copy."""
+    with path.open("rb") as stream:
+        return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+
+
 @contextmanager
 def reading(path: FilePath, name: str | None) -> Iterator[Path]:
     """The path of the content, unpacked if it is gzipped. Errors inside get the file's name."""
@@ -43,7 +51,7 @@ def reading(path: FilePath, name: str | None) -> Iterator[Path]:
         if not _is_gzipped(path):
             yield Path(path)
             return
-        with TemporaryDirectory(prefix="spinscan-") as folder:
+        with TemporaryDirectory(prefix="spinscan-", ignore_cleanup_errors=True) as folder:
             with _gunzipping(path) as packed, (plain := Path(folder, "plain")).open("wb") as unpacked:
                 while block := packed.read(2**20):
                     check_limit("unpacked_bytes", unpacked.tell() + len(block))

@@ -6,17 +6,17 @@ from spinscan.formats.archive import Archive
 from spinscan.formats.errors import named
 from spinscan.formats.files import FilePath, head_of, name_of, reading, suffix_of
 from spinscan.formats.npy import array_kind
+from spinscan.formats.surfaces import SURFACE_READERS
 from spinscan.schemas.problems import InputError
 
 FileKind = Literal["surface", "articulated", "volume", "image", "dem", "calibration"]
 
+LAS_SUFFIXES = (".las", ".laz")
+TABLE_SUFFIXES = (".xyz", ".pts", ".csv", ".tsv", ".txt", ".asc", ".xyzn", ".xyzrgb")
 TIFF_SUFFIXES = (".tif", ".tiff")
 DICOM_SUFFIXES = (".dcm", ".dicom", ".dcs", ".dicos", ".ima")
 _SUFFIXES: dict[FileKind, tuple[str, ...]] = {
-    "surface": (
-        *(".ply", ".pcd", ".las", ".laz", ".e57", ".xyz", ".pts", ".csv", ".tsv", ".txt", ".asc", ".bin"),
-        *(".xyzn", ".xyzrgb", ".stl", ".obj", ".off", ".glb", ".gltf", ".dae", ".step", ".stp"),
-    ),
+    "surface": (*SURFACE_READERS, *LAS_SUFFIXES, ".e57", *TABLE_SUFFIXES, ".bin"),
     "volume": (*DICOM_SUFFIXES, ".nii", ".nrrd", ".nhdr", ".mha", ".mhd"),
     "image": (".png", ".jpg", ".jpeg"),
     "calibration": (".yaml", ".yml", ".json"),

@@ -3,7 +3,7 @@
 import io
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from pathlib import Path
 from typing import BinaryIO
 
 import laspy
@@ -11,11 +11,11 @@ import numpy as np
 
 from spinscan.formats.clean import drop, drop_note, drop_zero_pile
 from spinscan.formats.crs import Frame, frame_of
-from spinscan.formats.errors import decoding, malformed, refuse_surplus, truncated
+from spinscan.formats.errors import check_limit, decoding, degrees, malformed, refuse_surplus, truncated
 from spinscan.formats.types import PointCloud
-from spinscan.schemas.problems import InputError
 
 _GROUND, _LOW_NOISE, _HIGH_NOISE = 2, 7, 18
+_CHUNK_OF_WHOLE = 400_000  # LAZ is packed, and unpacked in parallel, 50,000 points at a time
 _FIELDS = laspy.DecompressionSelection.base().decompress_z().decompress_classification().decompress_flags()
 
 
@@ -28,6 +28,7 @@ class LasFile:
                 stream, closefd=False, read_evlrs=False, decompression_selection=_FIELDS
             )
             header = self._reader.header
+            check_limit("streamed_points", header.point_count)
             _check_length(header, stream)
             if _is_unchunked(header):
                 stream.seek(0)
@@ -50,11 +51,7 @@ class LasFile:
 
     def refuse_degrees(self) -> None:
         if self.frame.in_degrees:
-            raise InputError(
-                "geographic-coordinates",
-                "x and y are in degrees, which distort every shape. Reproject the file to a system in "
-                "metres or feet, such as its UTM zone.",
-            )
+            raise degrees()
 
     def chunks(self, size: int) -> Iterator[PointCloud]:
         """The points that are surface, in one unit. Can be read once."""
@@ -83,11 +80,25 @@ class LasFile:
         return cloud
 
 
-def read_las(data: bytes) -> PointCloud:
-    file = LasFile(io.BytesIO(data))
-    file.refuse_degrees()
-    cloud = next(file.chunks(max(file.count, 1)), PointCloud(np.empty((0, 3))))
-    return replace(cloud, notes=file.notes)
+def read_las(path: Path) -> PointCloud:
+    with path.open("rb") as stream:
+        file = LasFile(stream)
+        file.refuse_degrees()
+        check_limit("points", file.count)
+        points, ground, end = np.empty((file.count, 3)), np.zeros(file.count, bool), 0
+        for chunk in file.chunks(_CHUNK_OF_WHOLE):
+            start, end = end, end + len(chunk.points)
+            points[start:end] = chunk.points
+            if chunk.ground is not None:
+                ground[start:end] = chunk.ground
+    return PointCloud(
+        points[:end],
+        units=file.frame.units,
+        notes=file.notes,
+        dropped=dict(file.dropped),
+        ground=ground[:end] if ground.any() else None,
+        crs=file.frame.crs,
+    )
 
 
 def _frame_of(header: laspy.LasHeader) -> Frame:
@@ -111,7 +122,14 @@ def _check_length(header: laspy.LasHeader, stream: BinaryIO) -> None:
     if header.are_points_compressed:
         stream.seek(start)
         # A LAZ body starts with the place of its chunk table, which follows the points.
-        end = max(int.from_bytes(stream.read(8), "little", signed=True), start) + 8
+        table = int.from_bytes(stream.read(8), "little", signed=True)
+        end = max(table, start) + 8
+        if start < table <= size - 8:
+            stream.seek(table + 4)
+            chunks = int.from_bytes(stream.read(4), "little")
+            chunk_size = int.from_bytes(header.vlrs.get("LasZipVlr")[0].record_data[12:16], "little")
+            if chunks > size or header.point_count > chunks * chunk_size:
+                raise truncated(f"it declares {header.point_count:,} points, and its chunks hold fewer")
     else:
         end = start + header.point_count * header.point_format.size
     if size < end or (header.number_of_evlrs and size <= header.start_of_first_evlr):

@@ -13,12 +13,15 @@ import lzf
 import numpy as np
 from numpy.typing import NDArray
 
-from spinscan.formats.errors import malformed, refuse_surplus, surplus, truncated
+from spinscan.formats.errors import check_limit, malformed, refuse_surplus, surplus, truncated
+from spinscan.formats.files import Data
+from spinscan.formats.gather import Screened, gather_cloud
 from spinscan.formats.text import open_end_notes, parse_numbers
 from spinscan.formats.types import PointCloud
 
 _IDENTITY = [0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0]
 _FIRST_KEYS = {"version", "fields", "columns"}
+_MOST_HEADER_BYTES = 2**16
 _LZF_BEST_RATIO = 90  # three bytes expand to at most 264
 
 
@@ -45,34 +48,31 @@ class _Header:
         return sum(field.size for field in self.fields)
 
 
-def read_pcd(data: bytes) -> PointCloud:
+def read_pcd(data: Data) -> PointCloud | Screened:
     header, offset = _parse_header(data)
     if not header.points:
         return PointCloud(np.empty((0, 3)))
+    check_limit("points", header.points)
     readers = {"ascii": _read_text, "binary": _read_binary, "binary_compressed": _read_compressed}
     if header.encoding not in readers:
         raise malformed(f"the PCD encoding {header.encoding!r} is none of {', '.join(readers)}")
     names = [field.name for field in header.fields]
-    columns = dict(zip(names, readers[header.encoding](memoryview(data)[offset:], header), strict=True))
+    columns = dict(zip(names, readers[header.encoding](data, offset, header), strict=True))
 
-    def vectors(*wanted: str) -> NDArray[np.float64] | None:
-        if not all(name in columns for name in wanted):
-            return None
-        return np.stack([columns[name] for name in wanted], axis=1, dtype=np.float64)
-
-    points = vectors("x", "y", "z")
-    if points is None:
+    if not columns.keys() >= {"x", "y", "z"}:
         raise malformed("the PCD file has no fields x, y and z")
+    normals = [columns[name] for name in ("normal_x", "normal_y", "normal_z") if name in columns]
+    xyz = [columns[axis] for axis in "xyz"]
     notes = open_end_notes(data) if header.encoding == "ascii" else ()
     viewpoint = None
     if header.viewpoint != _IDENTITY:
         viewpoint = np.array(header.viewpoint[:3])
         notes += ("The file's VIEWPOINT is not the identity. It was not applied to the points.",)
-    return PointCloud(points, vectors("normal_x", "normal_y", "normal_z"), viewpoint, notes=notes)
+    return gather_cloud(xyz, normals if len(normals) == 3 else None, viewpoint=viewpoint, notes=notes)
 
 
-def _parse_header(data: bytes) -> tuple[_Header, int]:
-    stream = io.BytesIO(data)
+def _parse_header(data: Data) -> tuple[_Header, int]:
+    stream = io.BytesIO(data[:_MOST_HEADER_BYTES])
     entries: dict[str, list[str]] = {}
     while "data" not in entries:
         line = stream.readline()
@@ -117,18 +117,19 @@ def _too_few(header: _Header, found: int) -> Exception:
     return truncated(f"the PCD header declares {header.points:,} points, and the body has {found:,}")
 
 
-def _read_text(body: memoryview, header: _Header) -> list[NDArray[Any]]:
-    numbers = parse_numbers(bytes(body))
+def _read_text(data: Data, start: int, header: _Header) -> list[NDArray[Any]]:
+    numbers = parse_numbers(data, start)
     counts = [field.count for field in header.fields]
     width = sum(counts)
     if len(numbers) < header.points * width:
         raise _too_few(header, len(numbers) // width)
     if len(numbers) > header.points * width:
         raise surplus()
-    return [numbers[start::width] for start in np.cumsum([0, *counts[:-1]])]
+    return [numbers[first::width] for first in np.cumsum([0, *counts[:-1]])]
 
 
-def _read_binary(body: memoryview, header: _Header) -> list[NDArray[Any]]:
+def _read_binary(data: Data, start: int, header: _Header) -> list[NDArray[Any]]:
+    body = memoryview(data)[start:]
     if len(body) < header.points * header.row_size:
         raise _too_few(header, len(body) // header.row_size)
     refuse_surplus(body[header.points * header.row_size :])
@@ -139,7 +140,8 @@ def _read_binary(body: memoryview, header: _Header) -> list[NDArray[Any]]:
     return columns
 
 
-def _read_compressed(body: memoryview, header: _Header) -> list[NDArray[Any]]:
+def _read_compressed(data: Data, start: int, header: _Header) -> list[NDArray[Any]]:
+    body = memoryview(data)[start:]
     if len(body) < 8:
         raise _too_few(header, 0)
     packed_size, size = struct.unpack_from("<II", body)

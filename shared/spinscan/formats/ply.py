@@ -12,8 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spinscan.formats.errors import malformed, refuse_surplus, surplus, truncated
-from spinscan.formats.polygons import triangulate
+from spinscan.formats.errors import check_limit, malformed, refuse_surplus, surplus, truncated
+from spinscan.formats.files import Data
+from spinscan.formats.gather import Columns, Screened, gather, gather_cloud
+from spinscan.formats.polygons import as_indices, ranges, triangulate
 from spinscan.formats.text import open_end_notes, parse_numbers
 from spinscan.formats.types import Mesh, PointCloud
 
@@ -23,6 +25,7 @@ _TYPES = {
     **{"int8": "b", "uint8": "B", "int16": "h", "uint16": "H", "int32": "i", "uint32": "I"},
     **{"int64": "q", "uint64": "Q", "float": "f", "float32": "f", "double": "d", "float64": "d"},
 }
+_LIMITS = {"vertex": "points", "face": "triangles"}
 _BYTE_ORDERS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": ">"}
 
 
@@ -42,16 +45,19 @@ class _Element:
 
 @dataclass(frozen=True)
 class _Column:
-    """The values of one property, flat, and how many belong to each row."""
+    """The values of one property, row by row, and how many belong to each row."""
 
     values: NDArray[Any]
     sizes: NDArray[Any]
 
 
-def read_ply(data: bytes) -> PointCloud | Mesh:
+def read_ply(data: Data) -> PointCloud | Mesh | Screened:
     is_text, elements, offset = _parse_header(data)
+    for element in elements:
+        if limit := _LIMITS.get(element.name):
+            check_limit(limit, element.count)
     # Once parsed, a text body is a binary body in which every value is a double.
-    body = parse_numbers(data[offset:]).data.cast("B") if is_text else memoryview(data)[offset:]
+    body = parse_numbers(data, offset).data.cast("B") if is_text else memoryview(data)[offset:]
     tables = {}
     for element in elements:
         tables[element.name], size = _read_element(body, element)
@@ -62,26 +68,26 @@ def read_ply(data: bytes) -> PointCloud | Mesh:
     notes = open_end_notes(data) if is_text else ()
 
     vertex, face = tables.get("vertex", {}), tables.get("face", {})
-    points = _vectors(vertex, "x", "y", "z")
-    if points is None:
+    xyz = _vectors(vertex, "x", "y", "z")
+    if not xyz:
         raise malformed("the PLY header has no vertex element with x, y and z")
     corners = face.get("vertex_indices") or face.get("vertex_index")
     if corners and corners.values.size:
-        triangles = triangulate(points, corners.values.astype(np.int64), corners.sizes.astype(np.int64))
-        return Mesh(points, triangles, notes=notes)
-    normals = _vectors(vertex, "nx", "ny", "nz")
-    if normals is None:
-        normals = _vectors(vertex, "normal_x", "normal_y", "normal_z")
-    return PointCloud(points, normals, notes=notes)
+        points = gather(xyz)
+        return Mesh(
+            points, triangulate(points, as_indices(corners.values).ravel(), corners.sizes), notes=notes
+        )
+    normals = _vectors(vertex, "nx", "ny", "nz") or _vectors(vertex, "normal_x", "normal_y", "normal_z")
+    return gather_cloud(xyz, normals, notes=notes)
 
 
-def _vectors(table: dict[str, _Column], *names: str) -> NDArray[np.float64] | None:
+def _vectors(table: dict[str, _Column], *names: str) -> Columns | None:
     if not all(name in table and table[name].values.size == table[name].sizes.size for name in names):
         return None
-    return np.stack([table[name].values for name in names], axis=1, dtype=np.float64)
+    return [table[name].values.reshape(-1) for name in names]
 
 
-def _parse_header(data: bytes) -> tuple[bool, list[_Element], int]:
+def _parse_header(data: Data) -> tuple[bool, list[_Element], int]:
     """Whether the body is text, its elements, and where it starts."""
     start = re.match(rb"(?:\xef\xbb\xbf)?ply[ \t]*(\r\n|\r|\n)", data, re.IGNORECASE)
     if not start:
@@ -154,28 +160,44 @@ def _read_even_rows(body: memoryview, element: _Element) -> tuple[list[_Column],
             offset += struct.calcsize(p.length_type)
         item_size = struct.calcsize(p.type)
         values = np.ndarray((element.count, length), p.type, body, offset, (row_size, item_size))
-        columns.append(_Column(values.reshape(-1), np.broadcast_to(length, element.count)))
+        columns.append(_Column(values, np.broadcast_to(length, element.count)))
         offset += length * item_size
     return columns, element.count * row_size
 
 
 def _read_rows(body: memoryview, element: _Element, count: int) -> tuple[list[_Column], int]:
-    """The first `count` rows, one at a time."""
-    values: list[list[float]] = [[] for _ in element.properties]
-    sizes: list[list[int]] = [[] for _ in element.properties]
-    offset = 0
-    for _ in range(count):
-        for p, column_values, column_sizes in zip(element.properties, values, sizes, strict=True):
-            length = 1
-            if p.length_type:
-                (stated,) = struct.unpack_from(p.length_type, body, offset)
-                length = int(stated)
-                if length != stated or length < 0:
-                    raise ValueError
-                offset += struct.calcsize(p.length_type)
-            layout = f"{p.type[:-1]}{length}{p.type[-1]}"
-            column_values.extend(struct.unpack_from(layout, body, offset))
-            column_sizes.append(length)
-            offset += struct.calcsize(layout)
-    columns = [_Column(np.array(v), np.array(s)) for v, s in zip(values, sizes, strict=True)]
-    return columns, offset
+    """The first `count` rows. Only the lengths of their lists are read one at a time."""
+    lists: list[tuple[Any, int, int]] = []
+    places, fixed = [], 0  # a property's place is some bytes after so many lists
+    for p in element.properties:
+        places.append((len(lists), fixed))
+        fixed += struct.calcsize(p.length_type or p.type)
+        if p.length_type:
+            lists.append((struct.Struct(p.length_type).unpack_from, places[-1][1], struct.calcsize(p.type)))
+    if count * fixed > len(body):
+        raise _too_few(element)
+    stated, offset = [], 0
+    for _ in range(count if lists else 0):
+        for unpack, before, item_size in lists:
+            (length,) = unpack(body, offset + before)
+            stated.append(length)
+            offset += int(length) * item_size
+        offset += fixed
+    lengths = np.array(stated, np.int64)
+    if (lengths != stated).any() or (lengths < 0).any():
+        raise ValueError
+    # The bytes of all earlier lists' items, before each list and after the last.
+    items = np.cumsum(np.r_[0, (lengths.reshape(count, len(lists)) * [size for *_, size in lists]).ravel()])
+    size = count * fixed + int(items[-1])
+    if size > len(body):
+        raise _too_few(element)
+    columns, rows = [], np.arange(count)
+    for p, (earlier, before) in zip(element.properties, places, strict=True):
+        starts = rows * fixed + before + items[rows * len(lists) + earlier].astype(np.int64)
+        sizes, item_size = np.ones(count, np.int64), struct.calcsize(p.type)
+        if p.length_type:
+            sizes = lengths[earlier :: len(lists)]
+            starts = ranges(starts + struct.calcsize(p.length_type), sizes, item_size)
+        at_every_byte = np.ndarray(max(size - item_size + 1, 0), p.type, body, 0, (1,))
+        columns.append(_Column(at_every_byte[starts], sizes))
+    return columns, size

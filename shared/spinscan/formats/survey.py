@@ -1,22 +1,27 @@
 """A cloud that may be too large for memory, read a chunk at a time."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spinscan.formats.clean import drop_zero_pile, select
 from spinscan.formats.errors import empty, named
-from spinscan.formats.las import LasFile, read_las
-from spinscan.formats.read import load, reader_for
+from spinscan.formats.files import reading, suffix_of
+from spinscan.formats.kinds import LAS_SUFFIXES
+from spinscan.formats.read import load
 from spinscan.formats.types import Content, PointCloud
 from spinscan.schemas.layout import CloudLayout
 from spinscan.schemas.problems import InputError
 from spinscan.schemas.units import Unit
+
+if TYPE_CHECKING:
+    from spinscan.formats.las import LasFile
 
 CHUNK_POINTS = 2_000_000
 
@@ -48,11 +53,18 @@ class _LoadedSurvey:
             yield select(self._cloud, slice(start, start + CHUNK_POINTS))
 
 
+@contextmanager
+def open_las(path: Path, name: str) -> Iterator["LasFile"]:
+    from spinscan.formats.las import LasFile  # laspy and pyproj are slow to import
+
+    with reading(path, name) as plain, plain.open("rb") as stream:
+        yield LasFile(stream)
+
+
 class _LasSurvey:
     def __init__(self, path: Path, name: str, units: Unit | None) -> None:
         self._path, self._name = path, name
-        with named(name), path.open("rb") as stream:
-            file = LasFile(stream)
+        with open_las(path, name) as file:
             file.refuse_degrees()
             if not file.count:
                 raise empty()
@@ -60,8 +72,7 @@ class _LasSurvey:
         self.units, self.crs = units or file.frame.units, file.frame.crs
 
     def chunks(self) -> Iterator[PointCloud]:
-        with named(self._name), self._path.open("rb") as stream:
-            file = LasFile(stream)
+        with open_las(self._path, self._name) as file:
             for chunk in file.chunks(CHUNK_POINTS):
                 yield replace(chunk, units=self.units, notes=())
             if file.dropped.total() == file.count:
@@ -93,7 +104,7 @@ def open_survey(
 ) -> Survey:
     """LAS and LAZ are streamed; any other cloud is loaded whole. `name` stands in for the path's own."""
     name = name or Path(path).name
-    if reader_for(name) is read_las:
+    if suffix_of(name) in LAS_SUFFIXES:
         return _LasSurvey(Path(path), name, units)
     content = load(path, name=name, layout=layout)
     with named(name):

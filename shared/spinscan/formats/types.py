@@ -17,6 +17,7 @@ class PointCloud:
     `normals` are as the file has them, so they may be zero, NaN or inward. `viewpoint` is where the
     sensor stood, if that is known. `notes` say what was dropped or assumed; `dropped` counts by reason.
     `ground` marks the points that the file classes as ground, if any. `crs` is the frame, as WKT.
+    A cloud of several scans has `stations` (m, 3), and each point's `station` says which is its viewpoint.
     """
 
     points: NDArray[np.float64]
@@ -27,6 +28,8 @@ class PointCloud:
     dropped: Mapping[str, int] = field(default_factory=dict)
     ground: NDArray[np.bool_] | None = None
     crs: str | None = None
+    stations: NDArray[np.float64] | None = None
+    station: NDArray[np.unsignedinteger] | None = None
 
 
 @dataclass(frozen=True)
@@ -115,7 +118,7 @@ class Calibration:
 class Dem:
     """Heights in metres (rows, columns), NaN where there are none.
 
-    `T_map_pixel` (3, 3) takes a pixel's centre (column, row, 1) to east and north, in the unit of `crs`.
+    `T_map_pixel` (3, 3) takes a pixel's centre (column, row, 1) to east and north in `crs`, in `units`.
     `metres_per_unit` is on the ground, so it allows for a projection that stretches, such as Web Mercator.
     """
 
@@ -124,6 +127,7 @@ class Dem:
     metres_per_unit: float = 1.0
     crs: str | None = None
     notes: tuple[str, ...] = ()
+    units: Unit = "m"
 
 
 Content = PointCloud | Mesh | DepthImage

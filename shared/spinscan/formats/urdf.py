@@ -3,6 +3,7 @@
 import io
 import math
 from collections import Counter
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -13,8 +14,9 @@ from trimesh.transformations import rotation_matrix, translation_matrix
 
 from spinscan.formats.archive import Archive
 from spinscan.formats.errors import empty, malformed
+from spinscan.formats.polygons import joined
 from spinscan.formats.types import Articulated, Joint, Mesh
-from spinscan.formats.urdf_shapes import Shapes, joined
+from spinscan.formats.urdf_shapes import Shapes
 from spinscan.schemas.problems import InputError
 
 _XACRO = "Expand a xacro file first: xacro robot.xacro > robot.urdf"
@@ -45,7 +47,7 @@ def read_urdf_zip(archive: Archive) -> Articulated:
     if len(reached) < len(links):
         raise _bad("its joints form a loop. Remove the joint that closes it.")
 
-    meshes = {body: joined(parts) for body, parts in bodies.items()}
+    meshes = {body: replace(joined(parts), units="m") for body, parts in bodies.items()}
     if not any(len(mesh.triangles) for mesh in meshes.values()):
         raise empty()
     numbers = [*(mesh.vertices for mesh in meshes.values()), *(joint.origin for joint in joints)]

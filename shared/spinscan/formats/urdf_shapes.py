@@ -1,9 +1,5 @@
 """The geometry of a URDF's links, as meshes."""
 
-import io
-from collections.abc import Callable, Sequence
-from pathlib import PurePosixPath
-
 import numpy as np
 import trimesh
 import yourdfpy
@@ -11,11 +7,10 @@ from numpy.typing import NDArray
 
 from spinscan.formats.archive import Archive
 from spinscan.formats.clean import clean
-from spinscan.formats.errors import empty, malformed, named
-from spinscan.formats.obj import read_obj
-from spinscan.formats.ply import read_ply
-from spinscan.formats.stl import read_stl
-from spinscan.formats.types import Content, Mesh
+from spinscan.formats.errors import check_limit, empty, malformed, named
+from spinscan.formats.files import suffix_of
+from spinscan.formats.surfaces import SURFACE_READERS
+from spinscan.formats.types import Mesh
 from spinscan.schemas.problems import InputError
 
 
@@ -25,6 +20,7 @@ class Shapes:
     def __init__(self, archive: Archive, urdf_path: str) -> None:
         self._archive, self._urdf_path = archive, urdf_path
         self._meshes: dict[str, Mesh] = {}
+        self._triangles = 0
 
     @property
     def notes(self) -> list[str]:
@@ -35,6 +31,8 @@ class Shapes:
         placed = []
         for part in link.visuals or link.collisions:
             mesh = self._mesh(part.geometry)
+            self._triangles += len(mesh.triangles)
+            check_limit("triangles", self._triangles)
             at = pose if part.origin is None else pose @ part.origin
             placed.append(Mesh(mesh.vertices @ at[:3, :3].T + at[:3, 3], mesh.triangles))
         return placed
@@ -60,44 +58,17 @@ class Shapes:
         return Mesh(self._meshes[path].vertices * scale, self._meshes[path].triangles)
 
     def _read(self, path: str) -> Mesh:
-        reader = _READERS.get(PurePosixPath(path).suffix.lower())
+        reader = SURFACE_READERS.get(suffix_of(path))
         if not reader:
             raise InputError(
-                "unknown-format", f"a link's mesh must be one of {', '.join(_READERS)}. Convert it."
+                "unknown-format", "a link's mesh must be STL, OBJ, PLY, OFF, DAE, GLB or STEP. Convert it."
             )
-        mesh = clean(reader(self._archive.read(path)))
+        content = reader(self._archive.read(path))
+        mesh = clean(content) if isinstance(content, Mesh) else None
         if not isinstance(mesh, Mesh) or not len(mesh.triangles):
             raise empty()
         return mesh
 
 
-def joined(meshes: Sequence[Mesh]) -> Mesh:
-    starts = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes)])
-    triangles = [mesh.triangles + start for mesh, start in zip(meshes, starts, strict=False)]
-    return Mesh(
-        np.concatenate([np.empty((0, 3)), *(mesh.vertices for mesh in meshes)]),
-        np.concatenate([np.empty((0, 3), np.int64), *triangles]),
-        units="m",
-    )
-
-
-def _from_trimesh(mesh: trimesh.Trimesh, scale: float = 1.0) -> Mesh:
-    return Mesh(np.array(mesh.vertices, np.float64) * scale, np.array(mesh.faces, np.int64))
-
-
-def _read_collada(data: bytes) -> Mesh:
-    """As ROS does: the file's unit is applied, and its up axis is not."""
-    try:
-        scene = trimesh.load_scene(io.BytesIO(data), file_type="dae", resolver={})
-        unit = next(iter(scene.geometry.values())).units or "meters"
-        return _from_trimesh(scene.to_mesh(), trimesh.units.unit_conversion(unit, "meters"))
-    except Exception as error:
-        raise malformed(f"the COLLADA file holds no readable mesh ({str(error)[:120]})") from None
-
-
-_READERS: dict[str, Callable[[bytes], Content]] = {
-    ".stl": read_stl,
-    ".obj": read_obj,
-    ".ply": read_ply,
-    ".dae": _read_collada,
-}
+def _from_trimesh(mesh: trimesh.Trimesh) -> Mesh:
+    return Mesh(np.array(mesh.vertices, np.float64), np.array(mesh.faces, np.int64))

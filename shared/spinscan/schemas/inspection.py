@@ -27,7 +27,7 @@ class Inspection(BaseModel):
     bounds: tuple[_Vector, _Vector] | None = Field(
         default=None,
         description="[min, max]. Of a volume: its voxels' centres, in LPS. Of an articulated model: with "
-        "every joint at 0. Null if nothing places the content, as for a depth image with no camera.",
+        "every joint at rest. Null if nothing places the content, as for a depth image with no camera.",
     )
     units: Unit | None = None
     crs: str | None = Field(default=None, description="The coordinate system as WKT, if the file names one.")

@@ -6,7 +6,6 @@ may identify a patient or a passenger.
 
 import io
 import logging
-import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -22,6 +21,7 @@ from pydicom.pixels import get_decoder, iter_pixels
 
 from spinscan.formats.archive import Archive
 from spinscan.formats.errors import check_limit, decoding, truncated
+from spinscan.formats.gather import THREADS
 from spinscan.formats.types import Volume
 from spinscan.formats.volumes.grid import Spacing
 from spinscan.formats.volumes.raster import check_shape, store
@@ -40,7 +40,6 @@ _TAGS = [
     *("RescaleSlope", "RescaleIntercept", "PixelPaddingValue", "PixelPaddingRangeLimit"),
 ]
 _PIXEL_TAGS = ["PixelData", "FloatPixelData", "DoubleFloatPixelData"]
-_THREADS = min(4, os.cpu_count() or 1)  # inflating and scaling release the GIL
 
 
 def dicom_members(archive: Archive) -> list[Opener]:
@@ -55,7 +54,7 @@ def dicom_members(archive: Archive) -> list[Opener]:
         return [partial(archive.open, path) for path in archive.paths() if is_dicom(path)]
 
 
-def read_dicom(files: Sequence[Opener], spacing: Spacing, series: int | None) -> Volume:
+def read_dicom(files: Sequence[Opener], spacing: Spacing, series: int | str | None) -> Volume:
     with _silenced(), decoding("the DICOM data", quote=False):
         found = [_slices_of(number, opener) for number, opener in enumerate(files)]
         slices, notes = choose_series([one for slices in found for one in slices], series)
@@ -67,7 +66,7 @@ def read_dicom(files: Sequence[Opener], spacing: Spacing, series: int | None) ->
         targets: dict[int, dict[int, tuple[Slice, NDArray[np.float32]]]] = {}
         for one, plane in zip(slices, values, strict=True):
             targets.setdefault(one.file, {})[one.frame] = one, plane
-        with ThreadPoolExecutor(_THREADS) as pool:
+        with ThreadPoolExecutor(THREADS) as pool:
             decode = np.errstate(all="ignore")(_decode)
             list(pool.map(decode, (files[number] for number in targets), targets.values()))
         volume = grid.filled(values)

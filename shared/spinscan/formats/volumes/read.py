@@ -25,7 +25,7 @@ def read_volume(
     *,
     name: str | None = None,
     spacing: Sequence[float] | None = None,
-    series: int | None = None,
+    series: int | str | None = None,
 ) -> Volume:
     """`spacing` is in mm from column to column, row to row and slice to slice, and overrides the file's.
 
@@ -45,7 +45,7 @@ def read_volume(
         return _without_padding(_read(plain, suffix_of(name), steps, series))
 
 
-def _read(path: Path, suffix: str, spacing: Spacing, series: int | None) -> Volume:
+def _read(path: Path, suffix: str, spacing: Spacing, series: int | str | None) -> Volume:
     if suffix == ".npy":
         return read_array(path, spacing)
     if suffix in TIFF_SUFFIXES:
@@ -60,7 +60,7 @@ def _read(path: Path, suffix: str, spacing: Spacing, series: int | None) -> Volu
     return read_dicom([lambda: path.open("rb")], spacing, series)
 
 
-def _read_zip(archive: Archive, spacing: Spacing, series: int | None) -> Volume:
+def _read_zip(archive: Archive, spacing: Spacing, series: int | str | None) -> Volume:
     from spinscan.formats.volumes.dicom import dicom_members, read_dicom
 
     if members := dicom_members(archive):

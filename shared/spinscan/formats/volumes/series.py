@@ -40,7 +40,7 @@ class Slice:
         )
 
 
-def choose_series(slices: list[Slice], wanted: int | None) -> tuple[list[Slice], tuple[str, ...]]:
+def choose_series(slices: list[Slice], wanted: int | str | None) -> tuple[list[Slice], tuple[str, ...]]:
     """One series' slices, in order along their normal, and notes."""
     stacks = [stack for group in _parallel_groups(slices) for stack in _stacks(group)]
     stacks = [stack for stack in stacks if len(stack) >= _FEWEST_SLICES]
@@ -55,15 +55,15 @@ def choose_series(slices: list[Slice], wanted: int | None) -> tuple[list[Slice],
     numbers = [stack[0].series[1] for stack in stacks]
     if len(set(numbers)) < len(numbers):
         numbers = list(range(1, len(stacks) + 1))
-    by_number = dict(zip(numbers, stacks, strict=True))
+    by_number = dict(zip(map(str, numbers), stacks, strict=True))
     if wanted is None and len(stacks) == 1:
         wanted = numbers[0]
-    if wanted not in by_number:
+    if str(wanted) not in by_number:
         listed = "; ".join(f"{number} ({_summary(stack)})" for number, stack in by_number.items())
         if wanted is None:
             raise InputError("several-series", f"it holds several series. Give `series`, one of: {listed}.")
         raise InputError("unknown-series", f"it holds no series {wanted}. Give one of: {listed}.")
-    chosen = by_number[wanted]
+    chosen = by_number[str(wanted)]
     unused = len(slices) - len(chosen)
     note = f"Read series {wanted}, and left out {unused:,} images that repeat or are not part of it."
     return chosen, (note,) if unused else ()

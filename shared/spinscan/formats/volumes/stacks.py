@@ -21,6 +21,7 @@ from spinscan.schemas.problems import InputError
 
 def read_array(path: Path, spacing: Spacing) -> Volume:
     array = map_array(path)
+    array = array[0] if len(array) == 1 else array
     check_shape([*array.shape[2::-1], *array.shape[3:]])
     T, _ = place(np.eye(3), None, 0, spacing)
     values = _stacked(array.reshape(array.shape[:3]), len(array))

@@ -1,0 +1,1 @@
+"""Clouds as rows of text: XYZ, PTS and CSV."""
