@@ -127,6 +127,7 @@ def test_unpacking_stops_at_the_limit(read, monkeypatch):
     [
         ("a.docx", b"text", "unknown-format"),
         ("ply", samples.ply(POINTS), "unknown-format"),
+        ("a.bin", b"CCB2" + bytes(60), "unknown-format"),
         ("a.ply", b"", "empty-file"),
         ("a.ply", samples.ply([]), "empty-file"),
         ("a.obj", b"<html>Not found</html>\n", "empty-file"),

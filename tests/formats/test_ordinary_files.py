@@ -170,7 +170,7 @@ def as_if_large(monkeypatch):
     for module in (text, words):
         monkeypatch.setattr(module, "POLARS_BYTES", 0)
     monkeypatch.setattr(text, "BLOCK_BYTES", 9000)
-    monkeypatch.setattr(words, "_BLOCK_BYTES", 9000)
+    monkeypatch.setattr(words, "BLOCK_BYTES", 9000)
     monkeypatch.setattr(gather, "_BLOCK", 100)
 
 
@@ -184,7 +184,7 @@ def test_every_cloud_format_gives_the_same_points(read, as_if_large, name):
 
 
 def test_large_meshes_read_as_small_ones_do(read, as_if_large, monkeypatch):
-    monkeypatch.setattr(words, "_BLOCK_BYTES", 50)
+    monkeypatch.setattr(words, "BLOCK_BYTES", 50)
     for name, data in MESHES.items():
         mesh = read(name, data)
         assert_array_equal(mesh.vertices[mesh.triangles], POINTS[FACES], name)
@@ -195,7 +195,8 @@ def test_large_meshes_read_as_small_ones_do(read, as_if_large, monkeypatch):
 def test_no_block_escapes_the_checks(read, as_if_large, place, value):
     points = SWEEP.copy()
     points[place : place + 2] = value
-    assert len(read("a.npy", samples.npy(points)).points) == len(SWEEP) - 2
+    for dtype in (np.float32, np.float64):
+        assert len(read("a.npy", samples.npy(points.astype(dtype))).points) == len(SWEEP) - 2
 
 
 @pytest.mark.parametrize("width", [3, 5, 6])

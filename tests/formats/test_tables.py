@@ -112,8 +112,9 @@ def test_columns_may_be_stated(read_text):
         ("x,y,x,y,z\n" + rows("{0},{1},{0},{1},{2}"), "one column for each axis"),
         ("x,y\n1.5,2\n", "no three numbers"),
         ("x,y,z\n", "no valid points"),
+        ("ncols 3\nnrows 4\ncellsize 1\n" + XYZ, "a grid of values"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_fault_is_named_with_its_line(read_text, content, said):
     with pytest.raises(InputError, match=said):

@@ -33,20 +33,23 @@ class Screened:
 def gather_cloud(xyz: Columns, normals: Columns | None = None, **fields: Any) -> PointCloud | Screened:
     """`fields` are the cloud's others."""
     check_limit("points", len(xyz[0]))
-    points, is_plain = _gather(xyz)
+    points = np.empty((len(xyz[0]), 3))
+    is_plain = _fill(points, xyz, screen=True)
     cloud = PointCloud(points, gather(normals) if normals else None, **fields)
     if xyz[0].dtype.kind == "f" and xyz[0].dtype.itemsize < 8:
         cloud = replace(cloud, notes=cloud.notes + _precision_notes(points, xyz[0].dtype))
     return Screened(cloud) if is_plain else cloud
 
 
-def gather(columns: Columns) -> NDArray[np.float64]:
+def gather(columns: Columns, out: NDArray[np.float64] | None = None) -> NDArray[np.float64]:
     """Three columns of any number type and byte order, side by side."""
-    return _gather(columns)[0]
+    vectors = np.empty((len(columns[0]), 3)) if out is None else out
+    _fill(vectors, columns, screen=False)
+    return vectors
 
 
-def _gather(columns: Columns) -> tuple[NDArray[np.float64], bool]:
-    points = np.empty((len(columns[0]), 3))
+def _fill(points: NDArray[np.float64], columns: Columns, *, screen: bool) -> bool:
+    """Whether they were screened, and passed."""
     packed = _as_rows(columns)
 
     # Threads take stretches as they come free, so that one on a busy core holds up little.
@@ -54,7 +57,7 @@ def _gather(columns: Columns) -> tuple[NDArray[np.float64], bool]:
 
     @np.errstate(invalid="ignore", over="ignore")
     def fill() -> bool:
-        is_plain = True
+        is_plain = screen
         for first in stretches:
             for start in range(first, min(first + _STRETCH * _BLOCK, len(points)), _BLOCK):
                 rows = slice(start, start + _BLOCK)
@@ -64,14 +67,14 @@ def _gather(columns: Columns) -> tuple[NDArray[np.float64], bool]:
                         block[:, axis] = column[rows]
                 else:
                     block[...] = packed[rows]
-                is_plain = is_plain and _is_plain((block if packed is None else packed[rows]).ravel())
+                is_plain = is_plain and is_sound((block if packed is None else packed[rows]).ravel())
         return is_plain
 
     if len(points) <= 2 * _STRETCH * _BLOCK:
-        return points, fill()
+        return fill()
     with ThreadPoolExecutor(THREADS) as pool:
         others = [pool.submit(fill) for _ in range(THREADS - 1)]
-        return points, all([fill(), *(other.result() for other in others)])
+        return all([fill(), *(other.result() for other in others)])
 
 
 def _as_rows(columns: Columns) -> NDArray[Any] | None:
@@ -84,8 +87,11 @@ def _as_rows(columns: Columns) -> NDArray[Any] | None:
     return np.lib.stride_tricks.as_strided(first, (len(first), 3), (3 * size, size))
 
 
-def _is_plain(values: NDArray[Any]) -> bool:
-    """Three zeros in a row may span two points. That only costs the exact check."""
+def is_sound(values: NDArray[Any]) -> bool:
+    """Whether points' coordinates, flat, pass the screening.
+
+    Three zeros in a row may span two points. That only costs the exact check.
+    """
     zero = values == 0
     if zero.any() and (zero[:-2] & zero[1:-1] & zero[2:]).any():
         return False

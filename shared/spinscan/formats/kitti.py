@@ -15,6 +15,8 @@ _SAMPLE = 4 * math.lcm(*_WIDTHS)
 
 
 def read_bin(data: Data, name: str, floats_per_point: int | None) -> PointCloud | Screened:
+    if data[:3] == b"CCB":
+        raise InputError("unknown-format", "this is CloudCompare's own format. Save the cloud as PLY or LAS.")
     width = floats_per_point or (5 if name.lower().removesuffix(".gz").endswith(".pcd.bin") else 4)
     values = np.frombuffer(data, "<f4", len(data) // 4)
     if not floats_per_point and (likelier := _likelier_width(values, width)):

@@ -97,6 +97,8 @@ def _interpret(entries: dict[str, list[str]]) -> _Header:
     kinds = entries.get("type", ["f"] * len(names))
     sizes = entries.get("size", ["4"] * len(names))
     counts = entries.get("count", ["1"] * len(names))
+    if not set(kinds) <= {"f", "i", "u"}:
+        raise ValueError
     fields = [
         _Field(name, np.dtype(f"<{kind}{int(size)}"), int(count))
         for name, kind, size, count in zip(names, kinds, sizes, counts, strict=True)
@@ -108,7 +110,7 @@ def _interpret(entries: dict[str, list[str]]) -> _Header:
     viewpoint = [float(word.replace(",", ".")) for word in entries.get("viewpoint", [])] or _IDENTITY
     if points < 0 or len(viewpoint) != 7 or not np.isfinite(viewpoint).all():
         raise ValueError
-    if any(field.count < 1 or field.type.kind not in "fiu" for field in fields):
+    if any(field.count < 1 for field in fields):
         raise ValueError
     return _Header(fields, points, viewpoint, entries["data"][0])
 

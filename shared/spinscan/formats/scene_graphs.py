@@ -65,7 +65,7 @@ def read_step(data: Data) -> PointCloud | Mesh:
 
 def _load(data: Data, kind: str, **options: bool) -> Any:
     # An empty resolver finds no other file.
-    return trimesh.load_scene(io.BytesIO(data), file_type=kind, resolver={}, **options)
+    return trimesh.load_scene(io.BytesIO(data[:]), file_type=kind, resolver={}, **options)
 
 
 def _check_gltf(header: Any, size: int) -> None:

@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 
 from spinscan.formats.errors import malformed
 from spinscan.formats.files import Data
-from spinscan.formats.text import POLARS_BYTES, line_blocks, parse_block
+from spinscan.formats.text import BLOCK_BYTES, POLARS_BYTES, line_blocks, parse_block
 from spinscan.schemas.problems import InputError
 
-_BLOCK_BYTES = 2**22
 _SPACE, _LINE_FEED, _SLASH = b" \n/"
 
 
@@ -83,8 +82,8 @@ class Lines:
 
 def blocks_of_lines(data: Data, start: int = 0) -> Iterator[Lines]:
     before = data[:start].count(b"\n")
-    for block in line_blocks(data, start, _BLOCK_BYTES):
-        yield (lines := Lines(block, before, len(data) > POLARS_BYTES))
+    for block in line_blocks(data, start, BLOCK_BYTES):
+        yield (lines := Lines(data[block], before, len(data) > POLARS_BYTES))
         before += len(lines.counts)
 
 

@@ -31,6 +31,7 @@ _UNITS: dict[str, Unit] = {
     **dict.fromkeys(("um", "\u03bcm"), "um"),
     "cm": "cm",
 }
+_MOST_UNNAMED = 64  # columns
 _EPOCH_SECONDS = 1e9
 _ASK = "Give `columns`: those of x, y and z, counted from 1."
 
@@ -116,6 +117,8 @@ def _by_content(dialect: Dialect) -> Columns:
     def mostly_numbers(column: int) -> bool:
         return 2 * sum(is_number(row[column]) for row in dialect.rows) > len(dialect.rows)
 
+    if dialect.width > _MOST_UNNAMED or any(line.lower().startswith("ncols") for line in dialect.preamble):
+        raise InputError("layout-needed", f"it looks like a grid of values, not a list of points. {_ASK}")
     numeric = list(filter(mostly_numbers, range(dialect.width)))
     if len(numeric) < 3:
         raise InputError("layout-needed", f"it has no three columns of numbers. {_ASK}")
