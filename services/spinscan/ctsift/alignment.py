@@ -129,7 +129,8 @@ def _align(
                 terms = (x, y, z, own_slope[0], own_slope[1], own_slope[2], own_value - value)
                 for a in range(6):
                     for b in range(7):
-                        system[a, b] += weight * terms[a] * terms[b]
+                        if b >= a:  # rather than a range from a, which the compiler does not unroll
+                            system[a, b] += weight * terms[a] * terms[b]
             scores[n] = score / max(scanned, _LEAST_SCANNED * used, 1.0)
             if step < steps:
                 _solve(system)
@@ -162,17 +163,3 @@ def align(
         level.band, level.voxel, level.blur, probes.points, probes.jets, pivots, reach, count, steps, *result
     )
     return result
-
-
-@kernel
-def _read(values: Floats, voxel: float, blur: float, pose: Doubles, points: Doubles, jets: Doubles) -> None:
-    for m in range(len(points)):
-        jets[m, 3], slope = _jet_at(values, voxel, blur, pose, row(points, m))
-        put(jets, m, slope)
-
-
-def read_jets(values: Floats, level: Level, pose: Doubles, probes: Probes) -> Doubles:
-    """What one of a level's volumes holds at the posed probes, laid out like their own jets."""
-    jets = np.empty(probes.jets.shape)
-    _read(values, level.voxel, level.blur, np.array(pose), probes.points, jets)
-    return jets

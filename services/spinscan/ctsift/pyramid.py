@@ -29,7 +29,7 @@ def rung_of(blur: float) -> int:
 
 
 def sharpest_rung(scan: Scan) -> int:
-    return rung_of(max(SCANNER_BLUR * scan.spacing.max(), 0.9 * scan.spacing.min()))
+    return rung_of(max(SCANNER_BLUR * scan.spacing.max(), 1.1 * scan.spacing.min()))
 
 
 class Level(NamedTuple):

@@ -65,10 +65,10 @@ class Reference:
             "sizes": np.array([self.diameter, self.voxel, self.material, self.density_range]),
             "notes": np.frombuffer("\n".join(self.notes).encode(), np.uint8),
         }
-        for number, (keys, probes, detail) in self.rungs.items():
+        for number, (keys, probes, sizes) in self.rungs.items():
             arrays |= {f"{number}.keys.{name}": array for name, array in keys._asdict().items()}
             arrays |= {f"{number}.probes.{name}": array for name, array in probes._asdict().items()}
-            arrays[f"{number}.detail"] = detail
+            arrays[f"{number}.sizes"] = sizes
         return arrays
 
     @classmethod
@@ -77,7 +77,7 @@ class Reference:
             number: Rung(
                 Keys(*(arrays[f"{number}.keys.{name}"] for name in Keys._fields)),
                 Probes(*(arrays[f"{number}.probes.{name}"] for name in Probes._fields)),
-                arrays[f"{number}.detail"],
+                arrays[f"{number}.sizes"],
             )
             for number in arrays["rungs"].tolist()
         }
@@ -139,7 +139,10 @@ def _describe_item(scan: Scan, density_range: float, notes: tuple[str, ...]) -> 
         found = [(variant, *_keypoints(variant, solid)) for variant in variants]
         keys = [describe(*points, every_reading=True) for points in found]
         joint = Keys(*map(np.concatenate, zip(*keys, strict=True)))
-        rungs[number], own_keys[number] = Rung(joint, chosen[0], np.array([chosen[1]])), describe(*found[0])
+        rungs[number], own_keys[number] = (
+            Rung(joint, chosen[0], np.array([chosen[1], level.voxel])),
+            describe(*found[0]),
+        )
     if not any(len(rung.keys.points) for rung in rungs.values()):
         raise no_item()
 

@@ -42,7 +42,7 @@ def some_of(values: Floats, count: int = 100_000) -> Floats:
 def air_level(some: Floats) -> tuple[float, bool]:
     """The value of air, and whether the scale looks like Hounsfield's, with air at -1000 or at 0."""
     near_air, between = (np.count_nonzero(np.abs(some - level) < 100) for level in (-WATER, -0.6 * WATER))
-    if near_air > max(between, 0.002 * len(some)):
+    if near_air > between and near_air > 0.002 * len(some):
         return -WATER, True
     low, high = np.quantile(some, [0.02, 0.9995])
     air = float(np.median(some[some <= low + 0.1 * (high - low)]))

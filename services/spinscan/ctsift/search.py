@@ -21,11 +21,11 @@ _PROMISING = 0.55
 
 
 class Rung(NamedTuple):
-    """A reference at one blur. `detail` is the number of cubes of that blur in its structure."""
+    """A reference at one blur. `sizes` are how many cubes of that blur its structure fills, and its voxel."""
 
     keys: Keys
     probes: Probes
-    detail: Doubles
+    sizes: Doubles
 
 
 def pose_gaps(poses: Doubles, others: Doubles, probes: Probes) -> Doubles:

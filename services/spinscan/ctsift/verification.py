@@ -1,21 +1,25 @@
-"""The voxel-by-voxel comparison of a posed reference with the scene."""
+"""The voxel-by-voxel comparison of a posed reference with the scene.
+
+Clutter and streaks add to an item: they spoil some probes, but leave its own contrast there, and in place.
+A look-alike has walls that are missing or displaced. The measures are chosen to tell these apart.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from spinscan.ctsift.alignment import read_jets
-from spinscan.ctsift.probes import REGIONS
+from spinscan.ctsift.probes import REGIONS, Probes
 from spinscan.ctsift.pyramid import Level
 from spinscan.ctsift.search import Rung
 from spinscan.geometry.kernel import Doubles
+from spinscan.geometry.transforms import apply
+from spinscan.geometry.voxels import values_at
 
 LEAST_SCANNED = 0.3
 
 
 class Fit(NamedTuple):
-    """Errors are relative to each probe's own contrast. Clutter spoils some probes of a true pose and leaves
-    the rest exact; a look-alike is a little wrong everywhere, or lacks material somewhere."""
+    """Errors are relative to each probe's own contrast, and shifts are in blurs."""
 
     agreement: float
     low_error: float
@@ -23,53 +27,106 @@ class Fit(NamedTuple):
     high_error: float
     weak_region: float
     worst_region: float
+    best_region: float
+    calm_agreement: float
+    """Among the probes that nothing strong disturbs."""
+    disturbed: float
+    flat: float
+    """The share of probes where the scene has next to no contrast."""
+    faintest_region: float
+    uneven: float
     missing: float
     worst_missing: float
-    uneven: float
-    scanned: float
+    median_shift: float
+    """How far regions would move if each could go its own way."""
+    high_shift: float
+    stretch: float
+    """How far the probes would move if the item could change its size and proportions."""
+    firmness: float
+    """The resistance to the easiest slide or turn. A patch of a plate has none."""
     detail: float
+    scanned: float
     gain: float
     l1: float
 
 
+def _scene_jets(level: Level, probes: Probes, pose: Doubles, step: float) -> Doubles:
+    """The band's slopes and value at the posed probes, by the differences that gave the probes theirs."""
+    places, steps = apply(pose, probes.points) / level.voxel, pose[:3, :3].T[:, None] * (step / level.voxel)
+    slopes = (values_at(level.band, places + steps) - values_at(level.band, places - steps)).T
+    return np.column_stack([slopes * level.blur / (2 * step), values_at(level.band, places)])
+
+
+def _give(slopes: Doubles, residuals: Doubles, weights: Doubles) -> Doubles:
+    """The damped least-squares step along the columns of `slopes`, for each row of `weights`."""
+    weighted = weights[..., None, :] * slopes.T
+    normal = weighted @ slopes
+    damping = 0.02 * np.trace(normal, axis1=-2, axis2=-1)[..., None, None] / slopes.shape[1] + 1e-12
+    step: Doubles = np.linalg.solve(
+        normal + damping * np.eye(slopes.shape[1]), (weighted @ residuals)[..., None]
+    )
+    return step[..., 0]
+
+
+def _firmness(arms: Doubles, slopes: Doubles) -> float:
+    directions = slopes / (np.linalg.norm(slopes, axis=1, keepdims=True) + 1e-30)
+    motions = np.column_stack([np.cross(arms, directions), directions])
+    return float(np.linalg.eigvalsh(motions.T @ motions / len(arms))[0])
+
+
 def verify(level: Level, rung: Rung, material: float, pose: Doubles, gain: float) -> Fit | None:
     """None if too little of the item lies within the scan."""
-    probes = rung.probes
-    jets = read_jets(level.band, level, pose, probes) / gain
-    scanned = np.isfinite(jets[:, 3])
+    detail, step = rung.sizes
+    jets = _scene_jets(level, rung.probes, pose, step) / gain
+    scanned = np.isfinite(jets.sum(axis=1))
     if scanned.mean() < LEAST_SCANNED:
         return None
-    densities = read_jets(level.densities, level, pose, probes)[scanned, 3]
-    jets, own, own_densities = jets[scanned], probes.jets[scanned], probes.densities[scanned]
+    jets, (points, own, own_densities, regions) = jets[scanned], (array[scanned] for array in rung.probes)
     ours, theirs, shared = (own**2).sum(axis=1), (jets**2).sum(axis=1), (own * jets).sum(axis=1)
     alike = np.maximum(2 * shared / (ours + theirs), 0) ** 2
     errors = np.sqrt(np.maximum(ours + theirs - 2 * shared, 0) / ours)
+    calm = theirs < 1.7 * ours
 
-    regions = probes.regions[scanned].astype(int)
-    shown = np.bincount(regions, minlength=REGIONS) > 0.25 * len(scanned) / REGIONS
+    members = (regions == np.arange(REGIONS)[:, None]).astype(np.float64)
+    members = members[members.sum(axis=1) > 0.25 * len(scanned) / REGIONS]
+    agreements = members @ alike / members.sum(axis=1)
+    contrasts = (members @ (np.clip(shared / ours, -0.5, 2.5)) + 4) / (members.sum(axis=1) + 4)
 
-    def by_region(values: Doubles, weights: Doubles) -> Doubles:
-        sums, counts = (np.bincount(regions, part, REGIONS)[shown] for part in (values * weights, weights))
-        return np.sort(sums / (counts + 2))
+    densities = values_at(level.densities, apply(pose, points) / level.voxel)
+    solid = (own_densities >= min(material, np.median(own_densities))).astype(np.float64)
+    lacking = (densities < 0.6 * gain * own_densities) * solid
 
-    solid = own_densities > min(material, np.median(own_densities))
-    # Clutter only adds density, so a shortfall speaks against a pose as no excess does.
-    lacking = (densities < 0.6 * gain * own_densities).astype(np.float64)
-    agreements = by_region(alike, np.ones(len(alike)))
-    contrasts = by_region(np.log(theirs / ours + 1e-9) / 2, alike)
-    low, median, high = np.quantile(errors, [0.2, 0.5, 0.8])
+    arms = points - points.mean(axis=0)
+    arms /= np.sqrt((arms**2).sum(axis=1).mean())
+    slopes, residuals, weights = own[:, :3], own[:, 3] - jets[:, 3], 1 / (ours * (1 + errors**2) ** 2)
+    # The band's own value is a column too, so that a change of contrast is not taken for a move.
+    shifts = np.linalg.norm(_give(own, residuals, members * weights)[:, :3], axis=1)
+    strains = (slopes[:, :, None] * arms[:, None]).reshape(-1, 9)
+    strain = _give(np.column_stack([strains, own]), residuals, weights)[:9].reshape(3, 3)
+
+    low_error, median_error, high_error = np.quantile(errors, [0.2, 0.5, 0.8])
+    median_shift, high_shift = np.quantile(shifts, [0.5, 0.9])
     return Fit(
         agreement=float(alike.mean()),
-        low_error=low,
-        median_error=median,
-        high_error=high,
+        low_error=low_error,
+        median_error=median_error,
+        high_error=high_error,
         weak_region=float(np.quantile(agreements, 0.25)),
-        worst_region=agreements[0],
-        missing=float(lacking @ solid / max(solid.sum(), 1)),
-        worst_missing=by_region(lacking, solid.astype(np.float64))[-1],
+        worst_region=agreements.min(),
+        best_region=float(np.quantile(agreements, 0.85)),
+        calm_agreement=float(alike @ calm / (calm.sum() + 1)),
+        disturbed=float(1 - calm.mean()),
+        flat=float(np.mean(theirs < 0.16 * ours)),
+        faintest_region=contrasts.min(),
         uneven=float(contrasts.std()),
+        missing=float(lacking.sum() / solid.sum()),
+        worst_missing=(members @ lacking / (members @ solid + 2)).max(),
+        median_shift=median_shift,
+        high_shift=high_shift,
+        stretch=float(np.sqrt(((arms @ strain.T) ** 2).sum(axis=1).mean())),
+        firmness=_firmness(arms, slopes),
+        detail=float(detail * scanned.mean()),
         scanned=float(scanned.mean()),
-        detail=float(rung.detail[0] * scanned.mean()),
         gain=gain,
-        l1=float(np.abs(densities - own_densities) @ solid / max(own_densities @ solid, 1e-30)),
+        l1=float(np.abs(densities - own_densities) @ solid / (own_densities @ solid + 1e-30)),
     )

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from spinscan.geometry.kernel import Doubles, Floats, inner, kernel
-from spinscan.geometry.vectors import Vector, move
+from spinscan.geometry.vectors import Vector, move, row
 
 
 @inner
@@ -27,6 +27,13 @@ def interpolate(values: Floats, at: Vector) -> tuple[float, Vector]:
     return front + z * dz, (near_dx + z * (far_dx - near_dx), near_dy + z * (far_dy - near_dy), dz)
 
 
+def _read_only(values: Floats) -> Floats:
+    """One compiled signature, whoever owns the array."""
+    view = np.ascontiguousarray(values).view()
+    view.flags.writeable = False
+    return view
+
+
 @kernel
 def _warp(values: Floats, T_source_target: Doubles, target: Floats) -> None:
     for k in range(target.shape[0]):
@@ -37,10 +44,22 @@ def _warp(values: Floats, T_source_target: Doubles, target: Floats) -> None:
 
 def warp(values: Floats, T_source_target: Doubles, shape: tuple[int, ...]) -> Floats:
     """`values` on another grid, NaN outside their own. The transform is between voxel indices (i, j, k)."""
-    source, target = np.ascontiguousarray(values).view(), np.empty(shape, np.float32)
-    source.flags.writeable = False  # one compiled signature, whoever owns the array
-    _warp(source, np.array(T_source_target, np.float64, order="C"), target)
+    target = np.empty(shape, np.float32)
+    _warp(_read_only(values), np.array(T_source_target, np.float64, order="C"), target)
     return target
+
+
+@kernel
+def _read(values: Floats, places: Doubles, found: Doubles) -> None:
+    for n in range(len(places)):
+        found[n] = interpolate(values, row(places, n))[0]
+
+
+def values_at(values: Floats, places: Doubles) -> Doubles:
+    """Trilinear values at `places` (..., 3), given as (i, j, k). NaN outside."""
+    found = np.empty(places.shape[:-1])
+    _read(_read_only(values), np.array(places, np.float64, order="C").reshape(-1, 3), found.reshape(-1))
+    return found
 
 
 def corners(shape: tuple[int, ...]) -> Doubles:
