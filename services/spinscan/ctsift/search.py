@@ -90,5 +90,5 @@ def find_poses(
     turned = (leaders.poses[:, None] @ look_alikes).reshape(-1, 4, 4)
     gains = np.repeat(leaders.gains, len(look_alikes))
     found = _join([found, align(level, probes, Poses(turned, gains, gains), 400, 6)])
-    found = align(level, probes, _best(found, probes, apart, 6), COUNT, 5)
+    found = align(level, probes, _best(found, probes, apart, 6), COUNT, 4)
     return _best(found, probes, SAME_POSE * diameter, 6), pooled

@@ -11,7 +11,10 @@ from spinscan.ctsift.search import find_poses
 from spinscan.ctsift.verification import Fit, verify
 from spinscan.geometry.kernel import Doubles
 from spinscan.geometry.transforms import apply
+from spinscan.geometry.voxels import values_at
 
+_SYMMETRIC = 0.08
+"""The relative change in density below which a motion leaves an item looking the same."""
 _SAME_INSTANCE = 0.5
 _SAME_OBJECT = 0.7
 """Two references are rivals if each covers this much of the other. A part and its assembly are not."""
@@ -44,6 +47,12 @@ def are_rivals(one: Sighting, other: Sighting) -> bool:
     return _covered(one, other) > _SAME_OBJECT and _covered(other, one) > _SAME_OBJECT
 
 
+def _is_symmetry(reference: Reference, rung: int, motion: Doubles) -> bool:
+    points = reference.rungs[rung].probes.points
+    here, there = (values_at(reference.body, at / reference.voxel) for at in (points, apply(motion, points)))
+    return bool(np.abs(np.nan_to_num(here) - np.nan_to_num(there)).sum() < _SYMMETRIC * np.nansum(here))
+
+
 def sight(scene: Scene, name: str, reference: Reference, finest: int) -> list[Sighting]:
     """The best pose of the reference at each place where it might be."""
     rungs = {number: rung for number, rung in reference.rungs.items() if number >= finest}
@@ -52,6 +61,11 @@ def sight(scene: Scene, name: str, reference: Reference, finest: int) -> list[Si
     for pose, gain in zip(found.poses, found.gains, strict=True):
         if fit := verify(scene.levels[finest], rungs[finest], reference.material, pose, float(gain)):
             sighting = Sighting(name, reference, finest, pose, fit, int(inliers(matches, pose).sum()))
-            if not any(are_rivals(sighting, better) for better in kept):
+            place = next((n for n, better in enumerate(kept) if are_rivals(sighting, better)), None)
+            if place is None:
                 kept.append(sighting)
+            elif not _is_symmetry(reference, finest, np.linalg.inv(kept[place].pose) @ pose):
+                better = kept[place].fit
+                lead = min(better.lead, better.agreement - fit.agreement)
+                kept[place] = kept[place]._replace(fit=better._replace(lead=lead))
     return kept

@@ -48,6 +48,8 @@ class Fit(NamedTuple):
     scanned: float
     gain: float
     l1: float
+    lead: float = 1.0
+    """In agreement, over the best other pose here that a flawless scan would tell from this one."""
 
 
 def _scene_jets(level: Level, probes: Probes, pose: Doubles, step: float) -> Doubles:
