@@ -46,7 +46,7 @@ def clutter(seed):
 
 def flawless(item):
     values = 1000 * (item.densities[0] + 1.6 * item.densities[1] - 1)
-    return Volume(np.pad(values, 4, constant_values=-1000), rigid(shift=item.origin - 4))
+    return Volume(np.pad(values, 12, constant_values=-1000), rigid(shift=item.origin - 12))
 
 
 def registration(rng, item):
@@ -67,10 +67,11 @@ def scanned_bag(rng, items, pool):
     for index in rng.integers(len(pool), size=rng.choice([5, 30, 60])):
         bag.pack(pool[index], rng, outside=0.2)
     bag.stuff(rng, rng.choice([0, 0.15, 0.3]))
-    if rng.random() < 0.2:  # a volume resampled after scanning shows air where its field ended
-        np.moveaxis(bag.densities, rng.integers(1, 4), 0)[: int(rng.uniform(25, 55) / bag.steps[0])] = 0
+    blanked = rng.random() < 0.15  # a volume resampled after scanning shows air where its field ended
     volume = bag.scan(rng)
     values = ndimage.gaussian_filter(volume.values, rng.choice([0, 0, 0.5, 0.8]) * np.array([0.6, 1, 1]))
+    if blanked:
+        np.moveaxis(values, rng.integers(1, 3), 0)[: int(rng.uniform(25, 55) / bag.steps[0])] = -1000
     values += rng.choice([0, 0, 40, 80]) * rng.standard_normal(values.shape, np.float32)
     return replace(volume, values=values.astype(np.float16)), poses
 
@@ -131,7 +132,8 @@ def labelled_sightings(seed):
     def told_apart(number, rung):
         reference = references[number]
         coarse = replace(reference, rungs={n: r for n, r in reference.rungs.items() if n >= rung})
-        return all(one.fit.agreement < SAME_THING for one in survey(twins[number], {"": coarse})[1])
+        fits = [one.fit for one in survey(twins[number], {"": coarse})[1]]
+        return all(fit.agreement < SAME_THING for fit in fits)
 
     with single_threaded_blas():
         for volume, truths in bags:

@@ -71,10 +71,9 @@ def prepare_scan(volume: Volume) -> Scan:
             "Send the whole series, not single slices.",
         )
     # Scanners fill the corners outside their field with one value far below air, and exports keep it.
-    if some.min() < -1.4 * WATER and 0.01 < np.mean(some == some.min()) < 1:
-        fill, above = some.min(), some[some > some.min()]
-        if air_level(above) == (-WATER, True):
-            values, some = np.where(values == fill, np.float32(np.nan), values), above
+    deep, counts = np.unique(some[some < -1.4 * WATER], return_counts=True)
+    if counts.max(initial=0) > 0.01 * len(some) and air_level(some) == (-WATER, True):
+        values = np.where(values == deep[counts.argmax()], np.float32(np.nan), values)
     values, T_world_voxel = _without_shear(values, volume.T_world_voxel)
     if np.linalg.det(T_world_voxel) < 0:
         values = values[::-1]

@@ -16,7 +16,7 @@ from spinscan.geometry.voxels import values_at
 _SYMMETRIC = 0.08
 """The relative change in density below which a motion leaves an item looking the same."""
 _SAME_INSTANCE = 0.5
-_SAME_OBJECT = 0.7
+_SAME_OBJECT = 0.8
 """Two references are rivals if each covers this much of the other. A part and its assembly are not."""
 
 
@@ -59,7 +59,7 @@ def sight(scene: Scene, name: str, reference: Reference, finest: int) -> list[Si
     found, matches = find_poses(rungs, reference.diameter, reference.look_alikes, scene.levels, scene.keys)
     kept: list[Sighting] = []
     for pose, gain in zip(found.poses, found.gains, strict=True):
-        if fit := verify(scene.levels[finest], rungs[finest], reference.material, pose, float(gain)):
+        if fit := verify(scene.levels[finest], reference, finest, pose, float(gain)):
             sighting = Sighting(name, reference, finest, pose, fit, int(inliers(matches, pose).sum()))
             place = next((n for n, better in enumerate(kept) if are_rivals(sighting, better)), None)
             if place is None:

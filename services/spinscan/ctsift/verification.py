@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spinscan.ctsift.field_edge import beyond_the_field
 from spinscan.ctsift.probes import REGIONS, Probes
 from spinscan.ctsift.pyramid import Level
-from spinscan.ctsift.search import Rung
+from spinscan.ctsift.reference import Reference
 from spinscan.geometry.kernel import Doubles
 from spinscan.geometry.transforms import apply
 from spinscan.geometry.voxels import values_at
@@ -40,6 +41,9 @@ class Fit(NamedTuple):
     median_shift: float
     """How far regions would move if each could go its own way."""
     high_shift: float
+    median_change: float
+    high_change: float
+    strain_change: float
     stretch: float
     """How far the probes would move if the item could change its size and proportions."""
     firmness: float
@@ -48,6 +52,7 @@ class Fit(NamedTuple):
     scanned: float
     gain: float
     l1: float
+
     lead: float = 1.0
     """In agreement, over the best other pose here that a flawless scan would tell from this one."""
 
@@ -76,14 +81,14 @@ def _firmness(arms: Doubles, slopes: Doubles) -> float:
     return float(np.linalg.eigvalsh(motions.T @ motions / len(arms))[0])
 
 
-def verify(level: Level, rung: Rung, material: float, pose: Doubles, gain: float) -> Fit | None:
+def verify(level: Level, reference: Reference, rung: int, pose: Doubles, gain: float) -> Fit | None:
     """None if too little of the item lies within the scan."""
-    detail, step = rung.sizes
-    jets = _scene_jets(level, rung.probes, pose, step) / gain
-    scanned = np.isfinite(jets.sum(axis=1))
+    _, probes, (detail, step) = reference.rungs[rung]
+    jets = _scene_jets(level, probes, pose, step) / gain
+    scanned = np.isfinite(jets.sum(axis=1)) & ~beyond_the_field(level, reference, rung, pose, gain)
     if scanned.mean() < LEAST_SCANNED:
         return None
-    jets, (points, own, own_densities, regions) = jets[scanned], (array[scanned] for array in rung.probes)
+    jets, (points, own, own_densities, regions) = jets[scanned], (array[scanned] for array in probes)
     ours, theirs, shared = (own**2).sum(axis=1), (jets**2).sum(axis=1), (own * jets).sum(axis=1)
     alike = np.maximum(2 * shared / (ours + theirs), 0) ** 2
     errors = np.sqrt(np.maximum(ours + theirs - 2 * shared, 0) / ours)
@@ -95,14 +100,16 @@ def verify(level: Level, rung: Rung, material: float, pose: Doubles, gain: float
     contrasts = (members @ (np.clip(shared / ours, -0.5, 2.5)) + 4) / (members.sum(axis=1) + 4)
 
     densities = values_at(level.densities, apply(pose, points) / level.voxel)
-    solid = (own_densities >= min(material, np.median(own_densities))).astype(np.float64)
+    solid = (own_densities >= min(reference.material, np.median(own_densities))).astype(np.float64)
     lacking = (densities < 0.6 * gain * own_densities) * solid
 
     arms = points - points.mean(axis=0)
     arms /= np.sqrt((arms**2).sum(axis=1).mean())
     slopes, residuals, weights = own[:, :3], own[:, 3] - jets[:, 3], 1 / (ours * (1 + errors**2) ** 2)
     # The band's own value is a column too, so that a change of contrast is not taken for a move.
-    shifts = np.linalg.norm(_give(own, residuals, members * weights)[:, :3], axis=1)
+    moves = _give(own, residuals, members * weights)[:, :3]
+    shifts = np.linalg.norm(moves, axis=1)
+    changes = np.sqrt((members * (moves @ slopes.T) ** 2) @ (1 / ours) / members.sum(axis=1))
     strains = (slopes[:, :, None] * arms[:, None]).reshape(-1, 9)
     strain = _give(np.column_stack([strains, own]), residuals, weights)[:9].reshape(3, 3)
 
@@ -124,6 +131,9 @@ def verify(level: Level, rung: Rung, material: float, pose: Doubles, gain: float
         missing=float(lacking.sum() / solid.sum()),
         worst_missing=(members @ lacking / (members @ solid + 2)).max(),
         median_shift=median_shift,
+        median_change=np.median(changes),
+        high_change=np.quantile(changes, 0.9),
+        strain_change=np.sqrt(((strains @ strain.ravel()) ** 2 / ours).mean()),
         high_shift=high_shift,
         stretch=float(np.sqrt(((arms @ strain.T) ** 2).sum(axis=1).mean())),
         firmness=_firmness(arms, slopes),

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from spinscan.geometry.transforms import random_rotations, rigid, rotation_about
-from spinscan.simulate.ct_solids import AIR, ALUMINIUM, PLASTIC, STEEL, Material, Solid, bar, block
+from spinscan.simulate.ct_solids import AIR, ALUMINIUM, PLASTIC, STEEL, Material, Solid, bar, block, paint
 
 
 def wrench() -> list[Solid]:
@@ -105,8 +105,15 @@ def steel_oddment(rng: Generator) -> list[Solid]:
 
 
 def near_twin(rng: Generator, solids: list[Solid]) -> list[Solid]:
-    """Another size, or another make, of the same thing."""
-    if rng.random() < 0.35:
+    """The mirror image of a thing, a shortened one, another size, or another make."""
+    kind = rng.random()
+    if kind < 0.15:
+        return [one._replace(T_item_solid=np.diag([-1, 1, 1, 1]) @ one.T_item_solid) for one in solids]
+    if kind < 0.35:
+        points, turn = paint(solids).points, random_rotations(rng, 1)[0]
+        end = np.quantile(points @ turn[:, 0], rng.uniform(0.7, 0.88))
+        return [*solids, block(turn[:, 0] * (end + 100), (200, 500, 500), AIR, turn=turn)]
+    if kind < 0.65:
         scale = (1 + rng.uniform(0.08, 0.2)) ** rng.choice([-1, 1])
         return [
             one._replace(
