@@ -4,7 +4,6 @@ python benchmarks/ct_cases.py DATA/cases/ct-bags.json DATA/cases/ct-phantom.json
 """
 
 import argparse
-
 import time
 from pathlib import Path
 
@@ -14,7 +13,6 @@ from cases import Suite
 from spinscan.ctsift.pipeline import find_items
 from spinscan.ctsift.reference import build_reference
 from spinscan.formats.volumes import read_volume
-
 
 TOLERANCE = 0.05
 """Of the diameter."""

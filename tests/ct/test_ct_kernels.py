@@ -58,7 +58,9 @@ def test_a_blob_is_a_key_point_in_thick_slices_but_a_tube_and_a_plate_are_not():
     blob = np.exp(-((x - 70.4) ** 2 + (y - 25.7) ** 2 + (z - 49) ** 2) / 32)
     tube, plate = np.exp(-((x - 65) ** 2 + (y - 70) ** 2) / 32), np.exp(-((x - 15) ** 2) / 32)
     values = 1000 * (blob + (tube + plate) * np.exp(-((z - 48) ** 2) / 5000))
-    pyramid = build_pyramid(prepare_scan(Volume(values.astype(np.float32), np.diag([1, 1, 4.0, 1]))), range(2, 3))
+    pyramid = build_pyramid(
+        prepare_scan(Volume(values.astype(np.float32), np.diag([1, 1, 4.0, 1]))), range(2, 3)
+    )
     points, strengths = find_keypoints(pyramid.levels[2])
     np.testing.assert_allclose(points[strengths > 10], [(70.4, 25.7, 49)], atol=0.4)
 
@@ -93,7 +95,9 @@ def test_a_descriptor_ignores_a_turn_and_a_change_of_contrast(seed):
 def test_a_hollow_mesh_keeps_its_mass_however_it_is_wound(scrambled):
     pipe = rod((0, 0, 0), (10, 20, 50), 12, bore=9, sides=90)
     flipped = np.random.default_rng(0).random((len(pipe.triangles), 1)) < 0.5 * scrambled
-    filled = scan_of_mesh(Mesh(pipe.vertices, np.where(flipped, pipe.triangles[:, ::-1], pipe.triangles)), 500)
+    filled = scan_of_mesh(
+        Mesh(pipe.vertices, np.where(flipped, pipe.triangles[:, ::-1], pipe.triangles)), 500
+    )
     mass = filled.values.sum(dtype=float) * filled.spacing.prod()
     assert mass == pytest.approx(1500 * np.pi * (12**2 - 9**2) * np.sqrt(3000), rel=0.01)
 
@@ -102,7 +106,10 @@ def test_the_scanner_reads_water_as_zero_and_darkens_the_line_between_two_steel_
     y, x = np.ogrid[-40:41, -40:41]
     densities = np.zeros((2, 3, 81, 81), np.float32)
     densities[0] = np.hypot(x, y) < 30
-    densities[1, 1], densities[1, 2] = 7.8 * (np.hypot(abs(x) - 20, y) < 5), 7.8 * (np.hypot(x, abs(y) - 20) < 5)
+    densities[1, 1], densities[1, 2] = (
+        7.8 * (np.hypot(abs(x) - 20, y) < 5),
+        7.8 * (np.hypot(x, abs(y) - 20) < 5),
+    )
     plain, across, down = scan(densities, Scanner(photons=1e6), np.random.default_rng(0)).values
     assert abs(plain[30:50, 30:50].mean()) < 30 and abs(plain[:5, 30:50].mean() + 1000) < 30
     assert across[40, 30] < -300 < across[30, 40] and down[30, 40] < -300 < down[40, 30]

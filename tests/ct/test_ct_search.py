@@ -13,9 +13,7 @@ from spinscan.geometry.transforms import apply, rigid, rotation_about
 from spinscan.geometry.voxels import warp
 from spinscan.schemas.problems import InputError
 from spinscan.simulate import shapes
-from spinscan.simulate.ct_solids import PLASTIC, STEEL, bar, block, paint
-from spinscan.store.stacks import open_stack, save_stack
-from spinscan.store.store import Store
+from spinscan.simulate.ct_solids import AIR, PLASTIC, STEEL, bar, block, paint
 
 CORNERS = np.array([(-32, -18, -5), (32, 18, -5), (-32, 18, 32), (28, 18, 20)])
 
@@ -71,8 +69,14 @@ def test_a_larger_size_is_not_the_item(bag, library):
     assert_found(replace(bag[0], T_world_voxel=np.diag([1.15] * 3 + [1]) @ bag[0].T_world_voxel), library)
 
 
+def test_a_shorter_item_is_not_taken_for_one_that_the_field_cuts(bracket_solids, library):
+    short = paint([*bracket_solids, block((0, 0, 40), (90, 60, 54), AIR)])
+    values = np.pad(1000 * short.densities[0], 30) - 1000
+    assert_found(Volume(values, np.eye(4)), library)
+
+
 def test_the_same_shape_in_another_material_is_only_a_candidate(bag, library):
-    result = find_items(replace(bag[0], values=(bag[0].values + 1000) * 3 - 1000), library)
+    result = find_items(replace(bag[0], values=(bag[0].values + 1000) * 4 - 1000), library)
     assert not result.matches and error(result.candidates[0], bag[1]) < 2
     assert "times its density" in result.notes[0]
 
@@ -80,7 +84,7 @@ def test_the_same_shape_in_another_material_is_only_a_candidate(bag, library):
 def test_of_two_references_for_one_object_only_one_matches(bag, library):
     result = find_items(bag[0], {"a": library["bracket"], "b": library["bracket"]})
     assert [match.model for match in result.matches] == ["a"] and result.candidates[0].model == "b"
-    assert result.candidates[0].confidence < 0.8
+    assert result.candidates[0].confidence < 0.8 and "hardly tells" in result.notes[0]
 
 
 @pytest.mark.parametrize("convert", [lambda v: v + 1000, lambda v: np.clip((v + 1000) / 12, 0, 255).round()])
@@ -149,10 +153,12 @@ def test_a_mesh_of_overlapping_solids_is_found(small_bag, bracket_solids, materi
     assert_found(volume, {"mesh": build_reference(mesh, density=density)}, truth)
 
 
-def test_a_reference_survives_the_cache(tmp_path, bag, library):
-    store = Store(tmp_path)
-    save_stack(store, "0" * 64, "ct", library["bracket"].to_arrays())
-    mapped = {"bracket": Reference.from_arrays(open_stack(store, "0" * 64, "ct"))}
+def test_a_reference_survives_being_mapped_from_disk(tmp_path, bag, library):
+    arrays = {}
+    for name, array in library["bracket"].to_arrays().items():
+        np.save(tmp_path / f"{name}.npy", array)
+        arrays[name] = np.asarray(np.load(tmp_path / f"{name}.npy", mmap_mode="r"))
+    mapped = {"bracket": Reference.from_arrays(arrays)}
     assert find_items(bag[0], mapped) == find_items(bag[0], library)
 
 

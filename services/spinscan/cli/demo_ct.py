@@ -4,7 +4,6 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import nrrd
 import numpy as np
 
 from spinscan.cli.background import running_server
@@ -24,22 +23,15 @@ _PRESENT = "wrench"
 _TOLERANCE_MM = 5
 
 
-def _saved(volume: Volume, path: Path) -> Path:
-    axes, origin = volume.T_world_voxel[:3, :3].T, volume.T_world_voxel[:3, 3]
-    header = {"space": "LPS", "space directions": axes, "space origin": origin, "encoding": "raw"}
-    nrrd.write(str(path), volume.values, header, index_order="C")
-    return path
-
-
-def _search(bag: Volume, scans: dict[str, Volume], folder: Path) -> CtResult:
-    with running_server(folder / "data") as url, Client(url) as client:
+def _search(bag: Volume, scans: dict[str, Volume]) -> CtResult:
+    with TemporaryDirectory() as data_dir, running_server(Path(data_dir)) as url, Client(url) as client:
         print(f"Registering {len(scans)} references with a server at {url}.")
         for name, scan in scans.items():
-            wait_with_bar(client, client.submit_model("demo", name, _saved(scan, folder / "item.nrrd")), name)
+            wait_with_bar(client, client.submit_model("demo", name, scan), name)
         start = time.perf_counter()
-        job = wait_with_bar(client, client.submit_search("demo", _saved(bag, folder / "bag.nrrd")), "bag")
+        job = wait_with_bar(client, client.submit_ct("demo", bag), "bag")
         print(f"Searched a simulated bag with metal streaks in {time.perf_counter() - start:.2f} s.\n")
-        assert isinstance(job.result, CtResult)
+        assert job.result is not None
         return job.result
 
 
@@ -49,8 +41,7 @@ def run(output: Path) -> int:
     scans = {name: scan_alone(item, scanner, rng) for name, item in items.items()}
     bag, (truth,) = cluttered_bag(rng, [items[_PRESENT]], random_clutter(rng, 30), scanner, 40)
     assert truth is not None
-    with TemporaryDirectory() as folder:
-        result = _search(bag, scans, Path(folder))
+    result = _search(bag, scans)
 
     rows: list[tuple[object, ...]] = []
     for match in result.matches:

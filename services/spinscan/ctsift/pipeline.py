@@ -18,6 +18,7 @@ from spinscan.schemas.search import DEFAULT_MIN_CONFIDENCE
 
 OnStage = Callable[[str, float], None]
 MIN_CANDIDATE_CONFIDENCE = 0.05
+_TIE = 0.01
 
 
 def survey(
@@ -66,24 +67,29 @@ def judge(scene: Scene, sightings: list[Sighting], notes: list[str], min_confide
     """Give each piece of material to the reference that explains it best."""
     result = CtResult(matches=[], candidates=[], notes=notes)
     winners: list[Sighting] = []
-    for sighting in sorted(sightings, key=lambda one: one.fit.high_error):
-        confidence = confidence_of(sighting.fit)
+    for sighting in sorted(sightings, key=lambda one: -one.fit.agreement):
+        name, fit = sighting.name, sighting.fit
+        allowed = sighting.reference.density_range if scene.hounsfield else np.inf
+        confidence, barred = confidence_of(fit, allowed), not 1 / allowed < fit.gain < allowed
+        if barred and confidence_of(fit, np.inf) >= DEFAULT_MIN_CONFIDENCE:
+            result.notes.append(
+                f"Something has the shape of {name!r} but {fit.gain:.2g} times its density. "
+                "It is another material, or the two scans have different scales."
+            )
         if confidence < min(min_confidence, MIN_CANDIDATE_CONFIDENCE):
             continue
-        gain, allowed = sighting.fit.gain, sighting.reference.density_range
-        if scene.hounsfield and not 1 / allowed < gain < allowed:
-            if confidence >= min_confidence:
-                result.notes.append(
-                    f"Something has the shape of {sighting.name!r} but {gain:.2g} times its density. "
-                    "It is another material, or the two scans have different scales."
-                )
-            confidence, beaten = confidence / 2, True
-        elif beaten := any(are_rivals(sighting, winner) for winner in winners):
-            confidence /= 2
-        elif confidence >= min_confidence:
+        if rival := next((winner for winner in winners if are_rivals(sighting, winner)), None):
+            barred = True
+            if confidence >= min_confidence and rival.fit.agreement - fit.agreement < _TIE:
+                result.notes.append(f"This scan hardly tells {rival.name!r} from {name!r}.")
+        if barred:
+            result.candidates.append(_entry(scene, sighting, confidence / 2))
+        elif confidence < min_confidence:
+            result.candidates.append(_entry(scene, sighting, confidence))
+        else:
             winners.append(sighting)
-        sure = confidence >= min_confidence and not beaten
-        (result.matches if sure else result.candidates).append(_entry(scene, sighting, confidence))
+            result.matches.append(_entry(scene, sighting, confidence))
+    result.notes = list(dict.fromkeys(result.notes))
     for entries in (result.matches, result.candidates):
         entries.sort(key=lambda entry: -entry.confidence)
     return result

@@ -44,10 +44,8 @@ def _regions(points: Doubles) -> Doubles:
     return regions
 
 
-def choose_probes(
-    level: Level, sizes: Floats, material: Flags, trusted: Flags
-) -> tuple[Probes, float] | None:
-    """Probes in and beside the material, and how many cubes of one blur they stand for.
+def choose_probes(level: Level, sizes: Floats, material: Flags, trusted: Flags) -> Probes | None:
+    """Probes in and beside the material; None if there is too little of it.
 
     Contrast attracts them only up to the usual, so that a few screws do not speak for a whole housing.
     """
@@ -70,5 +68,4 @@ def choose_probes(
         np.column_stack(np.unravel_index(cells, level.band.shape)[::-1]).astype(float) * level.voxel
     )
     densities = level.densities.ravel()[cells].astype(np.float64)
-    probes = Probes(points, jets.astype(np.float64), densities, _regions(points))
-    return probes, float(appeal.sum() * (level.voxel / level.blur) ** 3)
+    return Probes(points, jets.astype(np.float64), densities, _regions(points))

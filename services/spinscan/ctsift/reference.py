@@ -28,7 +28,7 @@ FINEST, COARSEST = 1 / 90, 1 / 14
 """The blurs that an item is described at, as shares of its diameter."""
 _KEYS_PER_RUNG = 100
 _LOOK_ALIKES = 12
-_SCAN_DENSITY_RANGE, _MESH_DENSITY_RANGE = 2.0, 4.0
+SCAN_DENSITY_RANGE, _MESH_DENSITY_RANGE = 2.5, 4.0
 """A CT number follows the scanner's spectrum, and for a metal is several times what its density says."""
 
 
@@ -65,10 +65,10 @@ class Reference:
             "sizes": np.array([self.diameter, self.voxel, self.material, self.density_range]),
             "notes": np.frombuffer("\n".join(self.notes).encode(), np.uint8),
         }
-        for number, (keys, probes, sizes) in self.rungs.items():
+        for number, (keys, probes, voxel) in self.rungs.items():
             arrays |= {f"{number}.keys.{name}": array for name, array in keys._asdict().items()}
             arrays |= {f"{number}.probes.{name}": array for name, array in probes._asdict().items()}
-            arrays[f"{number}.sizes"] = sizes
+            arrays[f"{number}.voxel"] = np.array([voxel])
         return arrays
 
     @classmethod
@@ -77,7 +77,7 @@ class Reference:
             number: Rung(
                 Keys(*(arrays[f"{number}.keys.{name}"] for name in Keys._fields)),
                 Probes(*(arrays[f"{number}.probes.{name}"] for name in Probes._fields)),
-                arrays[f"{number}.sizes"],
+                arrays[f"{number}.voxel"].item(),
             )
             for number in arrays["rungs"].tolist()
         }
@@ -133,14 +133,14 @@ def _describe_item(scan: Scan, density_range: float, notes: tuple[str, ...]) -> 
     for number, level in levels.items():
         sizes, solid = jet_sizes(level), _material_at(level, first, material)
         trusted = np.ones_like(solid) if levels is alone else _trusted(alone[number], level, sizes)
-        if (chosen := choose_probes(level, sizes, solid, trusted)) is None:
+        if (probes := choose_probes(level, sizes, solid, trusted)) is None:
             break
         variants = [level] if levels is alone else [level, alone[number]]
         found = [(variant, *_keypoints(variant, solid)) for variant in variants]
         keys = [describe(*points, every_reading=True) for points in found]
         joint = Keys(*map(np.concatenate, zip(*keys, strict=True)))
         rungs[number], own_keys[number] = (
-            Rung(joint, chosen[0], np.array([chosen[1], level.voxel])),
+            Rung(joint, probes, level.voxel),
             describe(*found[0]),
         )
     if not any(len(rung.keys.points) for rung in rungs.values()):
@@ -180,7 +180,7 @@ def build_reference(
         if density is not None:
             raise InputError("unused-density", "A volume has its own densities. Leave `density` out.")
         scan = prepare_scan(source)
-        density_range = _SCAN_DENSITY_RANGE if scan.hounsfield else np.inf
+        density_range = SCAN_DENSITY_RANGE if scan.hounsfield else np.inf
     elif density is not None and -WATER < density < np.inf:
         scan, density_range = scan_of_mesh(source, density), _MESH_DENSITY_RANGE
     else:

@@ -21,11 +21,11 @@ _PROMISING = 0.55
 
 
 class Rung(NamedTuple):
-    """A reference at one blur. `sizes` are how many cubes of that blur its structure fills, and its voxel."""
+    """A reference at one blur. `voxel` is the size of those that its probes came from."""
 
     keys: Keys
     probes: Probes
-    sizes: Doubles
+    voxel: float
 
 
 def pose_gaps(poses: Doubles, others: Doubles, probes: Probes) -> Doubles:
