@@ -1,5 +1,8 @@
 """The `horizon` job: a camera's orientation from the skyline in its photograph."""
 
+from collections.abc import Iterable
+from typing import Self
+
 from pydantic import BaseModel, Field
 
 from spinscan.schemas.camera import Camera
@@ -15,6 +18,11 @@ class Orientation(Strict):
     yaw: float = Field(description="Clockwise from the DEM's grid north.", examples=[297.1])
     pitch: float = Field(ge=-90, le=90, description="Up from level.", examples=[-9.7])
     roll: float = Field(description="Clockwise, as seen from behind the camera.", examples=[-0.9])
+
+    @classmethod
+    def of(cls, angles: Iterable[float]) -> Self:
+        yaw, pitch, roll = angles
+        return cls(yaw=yaw, pitch=pitch, roll=roll)
 
     @property
     def angles(self) -> Vector:
@@ -60,6 +68,7 @@ class HorizonEvidence(BaseModel):
     residual: float = Field(description="Its root-mean-square distance from those edges, in degrees.")
     uncertainty: float = Field(description="The standard error about the loosest axis, in degrees.")
     rival_ratio: float = Field(description="The score of the best other orientation, over this one's.")
+    parallax: float = Field(description="The error in degrees that 100 m of error in `position` may cause.")
 
 
 class HorizonResult(BaseModel):

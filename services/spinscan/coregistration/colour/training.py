@@ -47,11 +47,11 @@ def _labels(example: Example, number: int) -> Doubles:
         x, y = (np.arange(columns) + 0.5 - left) / width - 0.5, (np.arange(rows) + 0.5 - top) / height - 0.5
         # A box's corners are mostly background, so its middle counts most.
         inside = np.outer(*(np.maximum(1 - 4 * axis**2, 0) for axis in (y, x)))
-        if not inside.any():
+        if np.count_nonzero(inside) < 4:
             raise InputError(
                 "box-off-image",
-                f"The box {list(box)} covers no pixel of image {number}, which is {columns} x {rows}. Give "
-                "[left, top, width, height] in pixels.",
+                f"The box {list(box)} covers next to nothing of image {number}, which is {columns} x "
+                f"{rows}. Give [left, top, width, height] in pixels.",
             )
         labels = np.maximum(labels, inside**2)
     return labels

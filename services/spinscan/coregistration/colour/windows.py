@@ -14,7 +14,7 @@ _BLOCKS = 120
 _WIDTHS = 6 * 1.4 ** np.arange(6)
 """Of the windows, in blocks."""
 _SHARPNESS = 3
-_LARGE = 0.5
+"""A power of the table's values, so that doubtful colours add little."""
 _CORE = 0.7
 """A region's side over its window's."""
 _FAINTEST = 0.03
@@ -38,7 +38,7 @@ def _contrasts(response: Floats) -> Floats:
         gaussian_filter(response, width / 3.5, truncate=3) for width in (*_WIDTHS, *_WIDTHS[-2:] * 1.4**2)
     ]
     # A small window stands out by chance more often than a large one.
-    trust = (_WIDTHS / _WIDTHS[-1]) ** _LARGE
+    trust = np.sqrt(_WIDTHS / _WIDTHS[-1])
     return np.asarray(np.subtract(means[:-2], means[2:]) * trust[:, None, None])
 
 

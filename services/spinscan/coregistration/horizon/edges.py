@@ -70,19 +70,14 @@ def _responses(planes: Floats, columns: Doubles) -> tuple[Floats, Floats, Floats
     return strength, weight * (np.abs(slope) < 4), slope
 
 
-def find_edges(photo: Image, camera: Calibration, quarter_turns: int) -> Edges:
-    """`quarter_turns` is the camera's roll, to the nearest right angle."""
+def find_edges(photo: Image, camera: Calibration, quarter_turns: int) -> list[Edges]:
+    """One set for each reading of where the sky is. `quarter_turns` is the roll, in whole right angles."""
     upright = np.rot90(planes := _working_copy(photo), -quarter_turns, axes=(1, 2))
     columns = np.rint(np.linspace(2, upright.shape[2] - 3, _COLUMNS))
     strength, weight, slope = _responses(upright, columns)
     before, here, after = strength[2:-4], strength[3:-3], strength[4:-2]
     weight = weight[3:-3] * ((here > before) & (here >= after))
-    weight /= 1 + misplaced(upright[:, 3:-3, columns.astype(int)], here, weight) / _DOUBT
-    best = np.argpartition(-weight, _PER_COLUMN, axis=0)[:_PER_COLUMN]
-    before, here, after, weights, slopes = (
-        np.take_along_axis(values, best, axis=0).T for values in (before, here, after, weight, slope[3:-3])
-    )
-    rows = best.T + 3 + np.clip((after - before) / (2 * (2 * here - before - after) + 1e-12), -0.5, 0.5)
+    between = np.clip((after - before) / (2 * (2 * here - before - after) + 1e-12), -0.5, 0.5)
 
     angle = quarter_turns * math.pi / 2
     turn_back = np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
@@ -93,11 +88,17 @@ def find_edges(photo: Image, camera: Calibration, quarter_turns: int) -> Edges:
         rays = to_rays(camera, centred @ turn_back.T * size / planes.shape[:0:-1] + (size - 1) / 2)
         return np.asarray(rays / np.linalg.norm(rays, axis=-1, keepdims=True))
 
-    rays = rays_at(columns[:, None], rows)
-    tangents = rays_at(columns[:, None] + 0.1, rows + 0.1 * slopes) - rays
-    tangents /= np.linalg.norm(tangents, axis=-1, keepdims=True)
     left, right = rays_at(columns[[0, -1]], np.array(upright.shape[1] / 2))
     width = 2 * math.asin(np.linalg.norm(right - left) / 2)
-    return Edges(
-        rays, tangents, weights.astype(np.float64), width / upright.shape[2], width, width / upright.shape[2]
-    )
+    pixel = width / upright.shape[2]
+
+    def strongest(weights: Floats) -> Edges:
+        at = np.argpartition(-weights, _PER_COLUMN, axis=0)[:_PER_COLUMN].T, np.arange(_COLUMNS)[:, None]
+        rows = at[0] + 3 + between[at]
+        rays = rays_at(columns[:, None], rows)
+        tangents = rays_at(columns[:, None] + 0.1, rows + 0.1 * slope[3:-3][at]) - rays
+        tangents /= np.linalg.norm(tangents, axis=-1, keepdims=True)
+        return Edges(rays, tangents, weights[at].astype(np.float64), pixel, width, grain=pixel)
+
+    readings = misplaced(upright[:, 3:-3, columns.astype(int)], here, weight)
+    return [strongest(np.asarray(weight / (1 + wrong / _DOUBT), np.float32)) for wrong in readings]

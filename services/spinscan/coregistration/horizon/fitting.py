@@ -8,6 +8,7 @@ from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
@@ -16,6 +17,11 @@ from spinscan.coregistration.horizon.skyline import Skyline
 from spinscan.geometry.kernel import Doubles
 
 _FOCAL_ERROR = 0.01
+_POSITION_ERROR = 5.0
+"""In metres: that of a satellite fix."""
+_PATCH = 5.0
+"""The width of a DEM's errors, in cells."""
+_LAST_GATES = (4, 2, 1.5, 1, 1, 1)
 _COLUMNS_ALIKE = 8
 """A DEM errs in patches, so this many columns count as one measurement."""
 _GRADES = (1.0, 2.0, 4.0)
@@ -41,7 +47,7 @@ class Pairs(Batch):
     """For each pose and column, the edge that best suits the skyline. Angles are radians.
 
     `miss` is its distance above the skyline, and `jacobian` (n, columns, 7) how that changes with the pose.
-    `incline` is the skyline's, and `turn` what the edge's adds to it.
+    `incline` is the skyline's, and `turn` what the edge's adds to it. `crest` is east + i north, in metres.
     """
 
     miss: Doubles
@@ -52,9 +58,14 @@ class Pairs(Batch):
     turn: Doubles
     distance: Doubles
     error: Doubles
+    crest: NDArray[np.complex128]
 
     def near(self, within: float) -> Doubles:
         return np.asarray(self.weight * np.exp(-0.5 * (self.miss / within) ** 2))
+
+    def typical_distance(self, grain: float) -> float:
+        """Of the matched skyline, as parallax weighs it."""
+        return float(1 / np.average(1 / self.distance, weights=self.near(4 * grain) + 1e-12))
 
     def local_mean(self, values: Doubles, grain: float) -> Doubles:
         """Over the neighbouring columns whose edges are on the skyline."""
@@ -104,32 +115,58 @@ def pair(edges: Edges, skyline: Skyline, poses: Poses, within: float) -> Pairs:
         turn,
         distance,
         skyline.error[at],
+        (east + 1j * north) * distance / level,
     )
 
 
+def _advance(poses: Poses, pairs: Pairs, weighted: Doubles, position_error: float) -> tuple[Poses, Doubles]:
+    """One Gauss-Newton step, and its covariance. `weighted` is the misses' precision times the Jacobian."""
+    stiffness = np.array([0.1] * 3 + [_FOCAL_ERROR] + [position_error] * 3) ** -2.0
+    covariance = np.linalg.inv(weighted.mT @ pairs.jacobian + np.diag(stiffness))
+    pull = np.vecmat(pairs.miss, weighted) + stiffness * np.pad(poses.slack, ((0, 0), (3, 0)))
+    step = -np.matvec(covariance, pull)
+    turned = Rotation.from_rotvec(step[:, :3]).as_matrix() @ poses.rotation
+    return Poses(turned, poses.slack + step[:, 3:]), covariance
+
+
+def _trust(pairs: Pairs, within: float, pixel: float) -> tuple[Doubles, Doubles]:
+    """Each pair's robust weight, and for each pose (n, 1) the variance of the misses over that expected."""
+    weight = pairs.weight / (1 + pairs.miss**2 / (within**2 + pairs.error**2)) ** 2 + 1e-9
+    excess = np.average(pairs.miss**2 / (pairs.error**2 + pixel**2 / 2), 1, weight, keepdims=True)
+    return weight, 2 * excess + 0.1
+
+
 def fit(
-    edges: Edges, skyline: Skyline, poses: Poses, gates: tuple[float, ...], position_error: float
-) -> tuple[Poses, Pairs, Doubles]:
-    """One Gauss-Newton step for each of the narrowing `gates`, which are in grains.
+    edges: Edges,
+    skyline: Skyline,
+    poses: Poses,
+    gates: tuple[float, ...],
+    position_error: float = _POSITION_ERROR,
+) -> tuple[Poses, Pairs]:
+    """One step for each of the narrowing `gates`, which are in grains."""
+    for gate in gates:
+        pairs = pair(edges, skyline, poses, gate * edges.grain)
+        weight, excess = _trust(pairs, gate * edges.grain, edges.pixel)
+        weight /= _COLUMNS_ALIKE * excess * (pairs.error**2 + edges.pixel**2 / 2)
+        poses, _ = _advance(poses, pairs, pairs.jacobian * weight[..., None], position_error)
+    return poses, pair(edges, skyline, poses, gates[-1] * edges.grain)
+
+
+def polish(edges: Edges, skyline: Skyline, poses: Poses, cell: float) -> tuple[Poses, Doubles]:
+    """Generalised least squares: crests that are close on the ground share their errors in the DEM.
 
     Also returns each rotation's standard error about its loosest axis, in degrees.
     """
-    stiffness = np.array([0.1] * 3 + [_FOCAL_ERROR] + [position_error] * 3) ** -2.0
-    for gate in gates:
-        within = gate * edges.grain
-        pairs = pair(edges, skyline, poses, within)
-        expected = pairs.error**2 + (0.7 * edges.pixel) ** 2
-        weight = pairs.weight / (1 + pairs.miss**2 / (within**2 + pairs.error**2)) ** 2
-        spread = (weight * pairs.miss**2 / expected).sum(axis=1) / (weight.sum(axis=1) + 1e-9)
-        weight /= _COLUMNS_ALIKE * expected * (2 * spread[:, None] + 0.1)
-        weighted = (pairs.jacobian * weight[..., None]).transpose(0, 2, 1)
-        covariance = np.linalg.inv(weighted @ pairs.jacobian + np.diag(stiffness))
-        pull = (
-            weighted @ pairs.miss[..., None] + (stiffness * np.pad(poses.slack, ((0, 0), (3, 0))))[..., None]
-        )
-        step = -(covariance @ pull)[..., 0]
-        poses = Poses(
-            Rotation.from_rotvec(step[:, :3]).as_matrix() @ poses.rotation, poses.slack + step[:, 3:]
-        )
-    uncertainty = np.degrees(np.sqrt(np.linalg.eigvalsh(covariance[:, :3, :3])[:, -1]))
-    return poses, pair(edges, skyline, poses, gates[-1] * edges.grain), uncertainty
+    variances = []
+    for gate in _LAST_GATES:
+        pairs = pair(edges, skyline, poses, gate * edges.grain)
+        weight, excess = _trust(pairs, gate * edges.grain, edges.pixel)
+        alike = np.exp(-np.abs(pairs.crest[:, :, None] - pairs.crest[:, None]) / (_PATCH * cell))
+        noise = alike * pairs.error[:, :, None] * pairs.error[:, None]
+        own = (2 * edges.pixel**2 + 0.3 * pairs.error**2) / weight
+        noise += own[:, None] * np.eye(own.shape[1])
+        weighted = np.asarray(np.linalg.solve(noise * excess[..., None], pairs.jacobian), np.float64)
+        poses, covariance = _advance(poses, pairs, weighted, _POSITION_ERROR)
+        variances.append(np.linalg.eigvalsh(covariance[:, :3, :3])[:, -1])
+    # A narrow gate hides the misses that it shuts out.
+    return poses, np.degrees(np.sqrt(np.max(variances, axis=0)))

@@ -22,6 +22,7 @@ from spinscan.schemas.problems import InputError
 
 _NARROWEST = 2.0
 """Degrees across the photograph."""
+_AS_GOOD = 0.95
 _BLANK = "The photograph shows no edge between sky and ground. It may be fogged or dark."
 _RUNS_OUT = "The DEM ends before the skyline, or is flat, in every direction. Give one that reaches further."
 
@@ -37,10 +38,10 @@ def _check(photo: Image, camera: Calibration, pixels: Doubles) -> None:
             f"A focal length of {camera.K[0, 0]:g} does not suit a photograph of {shape}. Give it in pixels, "
             f"for a view between {_NARROWEST:g} and 150 degrees wide.",
         )
-    if (np.abs(camera.K[:2, 2] - size / 2) > 2 * size).any():
+    if (np.abs(camera.K[:2, 2] - size / 2) > size / 2).any():
         raise InputError(
             "camera-mismatch",
-            f"The principal point lies far outside the photograph of {shape}. Scale K with it.",
+            f"The principal point lies outside the photograph of {shape}. Scale K with it.",
         )
     outside = pixels[(np.abs(pixels - (size - 1) / 2) > size / 2).any(axis=1)]
     if len(outside):
@@ -68,6 +69,7 @@ def _evidence(found: Match) -> HorizonEvidence:
         residual=found.residual,
         uncertainty=found.uncertainty,
         rival_ratio=found.rival_ratio,
+        parallax=math.degrees(100 / found.distance),
     )
 
 
@@ -90,26 +92,29 @@ def orient(
 
     with single_threaded_blas():
         on_stage("find edges", 0.0)
-        edges = find_edges(photo, camera, 0 if prior is None else round(prior.roll / 90))
+        readings = find_edges(photo, camera, 0 if prior is None else round(prior.roll / 90))
         on_stage("render skyline", 0.2)
-        skyline = render_skyline(terrain, edges.pixel)
+        skyline = render_skyline(terrain, readings[0].pixel)
         on_stage("match", 0.3)
-        found = match(edges, terrain, skyline, start)
+        found = match(readings, terrain, skyline, start)
     if found is None:
         reason = _BLANK if skyline.known.any() else _RUNS_OUT
         return HorizonResult(orientation=None, confidence=0, reason=reason, notes=notes)
 
-    result = HorizonResult(
-        orientation=None, confidence=confidence_of(found), evidence=_evidence(found), notes=notes
-    )
+    evidence = _evidence(found)
+    result = HorizonResult(orientation=None, confidence=confidence_of(found), evidence=evidence, notes=notes)
     if result.confidence < MIN_CONFIDENCE:
         result.reason = doubt_of(found)
         if (unknown := 1 - skyline.known.mean()) > 0.1:
             result.notes.append(f"The DEM may end before the skyline in {unknown:.0%} of all directions.")
         return result
-    yaw, pitch, roll = angles_of(found.pose.rotation)
-    result.orientation = Orientation(yaw=yaw, pitch=pitch, roll=roll)
+    result.orientation = Orientation.of(angles_of(found.pose.rotation))
     result.ranges = _ranges(terrain, camera, found.pose, asked)
+    if found.gain > _AS_GOOD:
+        result.notes.append(
+            "The skyline fits as well from other places nearby, so the orientation rests on the position: "
+            f"each 100 m of error in that turns it by up to {evidence.parallax:.1f} degrees."
+        )
     if start is not None and (turn := degrees_between(found.pose.rotation, rotation_of(start))) > PRIOR_REACH:
         result.notes.append(f"The skyline fits {turn:.0f} degrees from the prior, and nowhere near it.")
     return result

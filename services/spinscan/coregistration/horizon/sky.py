@@ -11,6 +11,8 @@ from spinscan.geometry.kernel import Floats
 _LEVELS = (24, 12, 12, 6)
 """Of brightness, two differences of colour, and texture."""
 _ROUNDS = 4
+_EDGES_IN_SKY = (1, 4)
+"""Guesses at how many edges lie above the skyline: few for snow under a clear sky, more for clouds."""
 
 
 def _appearance(planes: Floats, strength: Floats) -> Floats:
@@ -26,12 +28,8 @@ def _appearance(planes: Floats, strength: Floats) -> Floats:
     return np.asarray(np.ravel_multi_index(cells, _LEVELS, mode="clip"))
 
 
-def misplaced(planes: Floats, strength: Floats, edges: Floats) -> Floats:
-    """For each (row, column): how many more pixels of the column a skyline there would put on the wrong side
-    than the best one would. `edges` weighs each pixel as a skyline on local evidence."""
-    cells = _appearance(planes, strength)
-    # At first the sky is what lies above the first few edges.
-    sky = np.exp(-np.cumsum(edges**2, axis=0))
+def _settle(cells: Floats, edges: Floats, sky: Floats) -> Floats:
+    """Learns the looks of sky and ground from a guess at the `sky`, and the sky from those looks, in turn."""
     for _ in range(_ROUNDS):
         as_sky, as_ground = (
             gaussian_filter(
@@ -46,3 +44,13 @@ def misplaced(planes: Floats, strength: Floats, edges: Floats) -> Floats:
         ending = np.exp(-uniform_filter1d(shortfall, 3, axis=1).clip(max=300) / 8) * (edges**2 + 1e-3)
         sky = np.maximum(1 - np.cumsum(ending, axis=0) / ending.sum(axis=0), 0)
     return np.asarray(shortfall)
+
+
+def misplaced(planes: Floats, strength: Floats, edges: Floats) -> list[Floats]:
+    """For each (row, column): how many more pixels of the column a skyline there would put on the wrong side
+    than the best one would. `edges` weighs each pixel as a skyline on local evidence.
+
+    There is one answer for each first guess, since only the DEM can tell white peaks from white clouds.
+    """
+    cells, passed = _appearance(planes, strength), np.cumsum(edges**2, axis=0)
+    return [_settle(cells, edges, np.exp(-passed / count)) for count in _EDGES_IN_SKY]

@@ -15,6 +15,8 @@ _NEAREST = 4.0
 """In cells. A DEM says nothing useful about the outline of the ground at the camera's feet."""
 _DEM_ERROR = 0.1
 """In cells."""
+_RIDGES_BEYOND = 3
+"""The chances that the land past the DEM has to rise into view."""
 _RIM = 3.0
 """In cells. A crest this close to the end of the data may be a slope that goes on rising."""
 
@@ -65,7 +67,7 @@ def _march(
                 tangent, crest, end = (height - eye) / distance - DROP * distance, distance, 0.0
             elif height != height and end == 0:
                 end = distance
-            distance += stride(cell, distance)
+            distance += stride(cell, distance, sight - height)
         found[index, 0], found[index, 1] = tangent, crest
         found[index, 2] = end if end > 0 else math.inf if inside else distance
 
@@ -90,7 +92,7 @@ def render_skyline(terrain: Terrain, pixel: float, sector: tuple[float, float] =
     # Past the end of the data the line of sight is lowest here. Land like the DEM's may stand above it.
     lowest_at = np.maximum(np.minimum(end, 1e7), -tangent / (2 * DROP))
     clearance = eye + lowest_at * (tangent + DROP * lowest_at)
-    known = np.searchsorted(terrain.levels, clearance) / len(terrain.levels)
+    known = (np.searchsorted(terrain.levels, clearance) / len(terrain.levels)) ** _RIDGES_BEYOND
     known[end - distance < _RIM * cell] = 0
     known *= np.clip(distance / (_NEAREST * cell) - 1, 0, 1)
     elevation = np.arctan(tangent)

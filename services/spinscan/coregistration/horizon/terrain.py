@@ -31,6 +31,11 @@ class Terrain:
     levels: Doubles
     notes: tuple[str, ...]
 
+    def over_ground(self, offset: Doubles) -> Doubles:
+        """An offset in metres from the camera, lifted if it would end under the ground."""
+        ground = _ground_at(self.heights, self.T_pixel_local @ (*offset[:2], 1))
+        return np.array([*offset[:2], np.fmax(offset[2], ground + _EYE_HEIGHT - self.position[2])])
+
     def moved(self, offset: Doubles) -> "Terrain":
         """The same land, from a camera that is some metres further east, north and up."""
         T = np.column_stack([self.T_pixel_local[:, :2], self.T_pixel_local @ (*offset[:2], 1)])
@@ -50,9 +55,14 @@ def height_at(heights: Floats, column: float, row: float) -> float:
 
 
 @inner
-def stride(cell: float, distance: float) -> float:
-    """Half a cell, until that is finer than any camera resolves."""
-    return max(0.5 * cell, 5e-4 * distance)
+def stride(cell: float, distance: float, clearance: float) -> float:
+    """Short where a ray grazes the ground, but no finer than a camera resolves. `clearance` may be NaN."""
+    step = 2 * cell if clearance > 4 * cell else clearance / 2 if clearance > 0.4 * cell else 0.2 * cell
+    return max(step, 5e-4 * distance)
+
+
+def _ground_at(heights: Floats, pixel: Doubles) -> float:
+    return float(map_coordinates(heights, pixel[::-1, None], order=1, mode="nearest")[0])
 
 
 def _check_inside(dem: Dem, position: Doubles, pixel: Doubles) -> None:
@@ -84,7 +94,7 @@ def stand(dem: Dem, position: Doubles) -> Terrain:
     T_pixel_local = np.column_stack([T_pixel_map[:2, :2] / dem.metres_per_unit, pixel])
     cell = 1 / math.sqrt(abs(np.linalg.det(T_pixel_local[:, :2])))
     column, row = np.clip(np.rint(pixel).astype(int), 0, np.array(heights.shape[::-1]) - 1)
-    ground = float(map_coordinates(heights, pixel[::-1, None], order=1, mode="nearest")[0])
+    ground = _ground_at(heights, pixel)
     around = heights[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2]
     notes: tuple[str, ...] = ()
     if position[2] < ground:
@@ -118,7 +128,7 @@ def _cast(heights: Floats, T: Doubles, eye: float, cell: float, rays: Doubles, r
                 ranges[index] = before + (length - before) * clearance / (clearance - above)
                 break
             before, clearance = length, max(above, 0.0) if above == above else above
-            length += stride(cell, length)
+            length += stride(cell, length, above)
 
 
 def cast(terrain: Terrain, rays: Doubles) -> tuple[Doubles, Doubles]:

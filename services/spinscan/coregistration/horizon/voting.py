@@ -107,11 +107,11 @@ def vote(edges: Edges, skyline: Skyline, roll: float) -> tuple[Doubles, Doubles]
     return np.column_stack([np.degrees(yaws), np.degrees(pitches), rolls[chosen]]), votes
 
 
-def peaks(angles: Doubles, votes: Doubles, apart: float, count: int) -> Doubles:
-    """The rotations (at most `count`, 3, 3) with the most votes that are `apart` degrees from each other."""
-    rotations, left = rotation_of(angles), votes.copy()
-    kept: list[np.intp] = []
+def peaks(rotations: Doubles, scores: Doubles, apart: float, count: int) -> list[int]:
+    """The indices of at most `count` rotations that are `apart` degrees from each other, best first."""
+    left = scores.copy()
+    kept: list[int] = []
     while len(kept) < count and left.max() > 0:
-        kept.append(left.argmax())
+        kept.append(int(left.argmax()))
         left[degrees_between(rotations, rotations[kept[-1]]) < apart] = 0
-    return rotations[kept]
+    return kept
