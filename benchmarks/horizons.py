@@ -1,6 +1,7 @@
 """Simulated horizons: how often the orientation is right, and how often a wrong one is given.
 
-python benchmarks/horizons.py fair     100 fair views, with a prior up to 10 degrees off and with none
+python benchmarks/horizons.py fair     100 fair views with a prior up to 10 degrees off, and 25 with none
+python benchmarks/horizons.py exact    100 more, whose DEMs have no random error
 python benchmarks/horizons.py hostile  views and requests that mislead
 python benchmarks/horizons.py fit      the weights in coregistration/horizon/verdict.py
 """
@@ -8,6 +9,7 @@ python benchmarks/horizons.py fit      the weights in coregistration/horizon/ver
 import argparse
 import time
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -21,11 +23,12 @@ from spinscan.coregistration.horizon.verdict import features
 from spinscan.coregistration.horizon.warmup import warm_up
 from spinscan.geometry.attitude import angles_of, degrees_between, rotation_of
 from spinscan.schemas.horizon import Orientation
-from spinscan.simulate.terrain import mountains
+from spinscan.simulate.terrain import mountains, survey
 from spinscan.simulate.views import KINDS, fair_view
 
-RUNS = {"fit": (1000, 70), "fair": (2000, 100), "hostile": (3000, 40)}
+RUNS = {"fit": (1000, 70), "fair": (2000, 100), "hostile": (3000, 40), "exact": (4000, 100)}
 """Each one's seed and number of places."""
+EXACT = {"exact DEM": lambda rng, land, view: replace(view, dem=survey(rng, land, view.position, 0))}
 VIEWS_PER_LAND = 5
 RARE = ("fog", "flat land", "sea", "repeating ridges")
 
@@ -40,7 +43,7 @@ def cases(seed, count, kinds):
         for kind in kinds:
             if kind in RARE and kind != RARE[index % len(RARE)]:
                 continue
-            view = KINDS[kind](rng, land, fair)
+            view = (KINDS | EXACT)[kind](rng, land, fair)
             axis = rng.normal(size=3)
             turn = Rotation.from_rotvec(axis / np.linalg.norm(axis) * rng.uniform(0, 10), degrees=True)
             yield kind, view, angles_of(turn.as_matrix() @ rotation_of(view.angles))
@@ -109,9 +112,13 @@ def main():
         return
     warm_up(lambda stage, done: None)
     if args.what == "fair":
-        for _, view, prior in cases(seed, count, ["fair"]):
+        for index, (_, view, prior) in enumerate(cases(seed, count, ["fair"])):
             rows["Fair, with a prior"].append(attempt(view, prior))
-            rows["Fair, with none"].append(attempt(view, None))
+            if index % 4 == 0:
+                rows["Fair, with none"].append(attempt(view, None))
+    elif args.what == "exact":
+        for _, view, prior in cases(seed, count, ["exact DEM"]):
+            rows["Exact DEM, with a prior"].append(attempt(view, prior))
     else:
         for kind, view, prior in cases(seed, count, list(KINDS)[1:]):
             rows[kind].append(attempt(view, prior if len(rows[kind]) % 2 else None))

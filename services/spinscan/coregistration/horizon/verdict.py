@@ -10,7 +10,7 @@ from spinscan.geometry.kernel import Doubles
 
 MIN_CONFIDENCE = 0.9
 _WEIGHTS = np.array([14.75, -22.78, 4.81, -1.26])
-"""Of `features`, in log odds. `benchmarks/horizons.py fit` prints them."""
+"""Of `features`, in log odds. `benchmarks/horizons.py fit` fits them anew."""
 _TIE = 0.85
 """A rival that scores this share of the best makes a view ambiguous, however well both fit."""
 _VARIANT_TIE = 0.92
