@@ -36,15 +36,8 @@ def plot(path, stated, right, counts):
     figure.savefig(path, dpi=110)
 
 
-def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--libraries", type=int, default=120, help="random libraries, 10 scans each")
-    parser.add_argument("--plot", help="where to write the reliability plot")
-    args = parser.parse_args()
-    seeds = range(FIRST_SEED, FIRST_SEED + args.libraries)
-    confidence, right = np.array([row for rows in in_processes(results, seeds) for row in rows]).T
+def calibration_table(confidence, right):
+    """Print it, and give each bin's mean confidence, share that is right, and size."""
     _, bins, counts = np.unique(
         np.minimum(confidence * 10, 9).astype(int), return_inverse=True, return_counts=True
     )
@@ -54,8 +47,21 @@ def main():
     print(f"Expected calibration error: {np.average(np.abs(stated - observed), weights=counts):.3f}")
     acted_on = right[confidence >= DEFAULT_MIN_CONFIDENCE]
     print(f"Of {len(acted_on)} matches, {acted_on.mean():.1%} are right")
+    return stated, observed, counts
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--libraries", type=int, default=120, help="random libraries, 10 scans each")
+    parser.add_argument("--plot", help="where to write the reliability plot")
+    args = parser.parse_args()
+    seeds = range(FIRST_SEED, FIRST_SEED + args.libraries)
+    confidence, right = np.array([row for rows in in_processes(results, seeds) for row in rows]).T
+    table = calibration_table(confidence, right)
     if args.plot:
-        plot(args.plot, stated, observed, counts)
+        plot(args.plot, *table)
 
 
 if __name__ == "__main__":

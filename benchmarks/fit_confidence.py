@@ -17,12 +17,13 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
-from spinscan.recognition.pipeline import match, prepare_region, prepare_search
-from spinscan.recognition.report import scene_from_model
+from spinscan.recognition.pipeline import match
 from spinscan.surface.competition import Contest, Entry, contest_features, contest_network, gather_contenders
 from spinscan.surface.features import pose_features
 from spinscan.surface.hypotheses import correspond, describe_keys, propose
 from spinscan.surface.network import Network, load_network
+from spinscan.surface.report import scene_from_model
+from spinscan.surface.scene import prepare_region, prepare_search
 from spinscan.surface.screening import screen
 from spinscan.surface.sight import Sight
 from trials import in_processes, labelled_trials
@@ -30,7 +31,7 @@ from trials import in_processes, labelled_trials
 EASY_WRONG_KEPT = 0.15
 """Most poses are plainly wrong. A sample of those, weighted up, teaches as much as all."""
 LOOKS_ALIKE = -2.5
-UNLISTED_WEIGHTS = {"contest_viewed": 0.2, "contest_merged": 1.0}
+UNLISTED_WEIGHTS = {"contest_viewed": 0.2, "contest_merged": 0.4}
 """Unlisted twins are the costliest false matches, and the rarest to come by: so they are also made up."""
 
 
@@ -44,7 +45,7 @@ def train_member(task):
     return model.coefs_, model.intercepts_
 
 
-def fit(name, features, right, weights, layers, epochs, members):
+def fit(name, features, right, weights, layers, epochs, members, package="spinscan.surface"):
     mean, spread = features.mean(axis=0), features.std(axis=0) + 1e-3
     limits = np.quantile(features[::3], [0.0002, 0.9998], axis=0).astype(np.float32)
     scaled = (np.clip(features, *limits) - mean) / spread
@@ -55,7 +56,7 @@ def fit(name, features, right, weights, layers, epochs, members):
     w[0] = w[0] / spread[:, None]
     b[0] = b[0] - (mean @ w[0])[:, None]
     network = Network(limits, w[0], b[0], w[1], b[1], w[2], b[2])
-    np.savez(files("spinscan.surface") / "networks" / f"{name}.npz", **network._asdict())
+    np.savez(files(package) / "networks" / f"{name}.npz", **network._asdict())
     load_network.cache_clear()
     loss = np.average(np.logaddexp(0, network.log_odds(features) * np.where(right, -1, 1)), weights=weights)
     print(f"{name}: {len(right)} poses, {right.sum()} right, log loss {loss:.4f}", flush=True)
@@ -84,7 +85,9 @@ def tested_poses(seed, merged=False):
         search = (prepare_search if trial.scene.ground is None else prepare_region)(trial.scene, trial.models)
         entries, right = [], []
         for name, stack, step, fits, *_ in match(search):
-            light = stripped.setdefault(name, replace(stack, turns=stack.frame, keys=stack.frame))
+            light = stripped.setdefault(
+                name, replace(stack, turns=stack.frame, keys=stack.frame, skin=stack.frame)
+            )
             entries.append(Entry(name, light, step, fits))
             right.append(trial.errors(name, scene_from_model(stack, step, fits.poses, search.origin)) < 0.1)
         if entries:

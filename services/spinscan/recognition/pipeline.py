@@ -1,69 +1,26 @@
 """Recognition, stage by stage."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from spinscan.formats.types import PointCloud
-from spinscan.geometry.kernel import Doubles
-from spinscan.geometry.range_image import RangeImage, blank_range_image
 from spinscan.geometry.threads import parallel_map, single_threaded_blas
 from spinscan.recognition.assemblies import assemble
-from spinscan.recognition.report import describe_evidence, describe_match
-from spinscan.recognition.scene import prepare, prepare_levels
-from spinscan.schemas.search import DEFAULT_MIN_CONFIDENCE, SearchResult
-from spinscan.schemas.units import Unit
+from spinscan.schemas.search import DEFAULT_MIN_CONFIDENCE, MIN_CANDIDATE_CONFIDENCE, SearchResult
 from spinscan.surface.competition import Entry, contest_features, contest_network, gather_contenders, settle
 from spinscan.surface.level import Level
 from spinscan.surface.library import LibraryModel
 from spinscan.surface.network import load_network
-from spinscan.surface.scale import Sized, centre, in_unit, measure, resolved, scene_unit, searchable
+from spinscan.surface.report import describe_evidence, describe_match
+from spinscan.surface.scene import Search, prepare_region, prepare_search
 from spinscan.surface.search import polish, search_level
 from spinscan.surface.sight import Sight
 from spinscan.surface.stack import Stack
 
-__all__ = ["LibraryModel", "OnStage", "identify", "judge", "match", "prepare_search", "recognize"]
-
-MIN_CANDIDATE_CONFIDENCE = 0.1
+__all__ = ["LibraryModel", "OnStage", "identify", "judge", "match", "recognize"]
 
 OnStage = Callable[[str, float], None]
-
-
-class Search(NamedTuple):
-    """A scene made ready for the models that it can show."""
-
-    sized: list[Sized]
-    image: RangeImage
-    levels: dict[float, Level]
-    origin: Doubles
-    units: Unit | None
-    notes: list[str]
-
-
-def prepare_search(scene: PointCloud, models: Sequence[LibraryModel]) -> Search:
-    notes = list(scene.notes)
-    points, origin = centre(scene)
-    units = scene_unit(scene.units, models, notes)
-    sized = searchable(*measure(points), models, units, scene.units is not None, notes)
-    if not sized:
-        return Search(sized, blank_range_image(), {}, origin, units, notes)
-    return Search(
-        sized, *prepare(points, origin, scene.viewpoint, _widest(sized), notes), origin, units, notes
-    )
-
-
-def prepare_region(region: PointCloud, models: Sequence[LibraryModel]) -> Search:
-    """A region's units are settled, it was seen from above, and its ground is known."""
-    notes: list[str] = []
-    points, origin = centre(region)
-    sized = resolved(in_unit(models, region.units), measure(points)[1], notes)
-    prepared = prepare_levels(points, _widest(sized), blank_range_image(), region.ground)
-    return Search(sized, *prepared, origin, region.units, notes)
-
-
-def _widest(sized: Sequence[Sized]) -> dict[float, float]:
-    return {step: max(item.model.stack.span for item in sized if item.step == step) for _, step in sized}
 
 
 def match(search: Search) -> list[Entry]:
@@ -92,7 +49,7 @@ def judge(search: Search, entries: list[Entry], min_confidence: float) -> Search
         return result
     contest = gather_contenders(entries, load_network("pose"))
     odds = load_network(contest_network(contest)).log_odds(contest_features(contest))
-    confidences, won = settle(contest, odds)
+    confidences, won = settle(contest.rivals, odds)
     worth_telling = np.count_nonzero(confidences >= min(min_confidence, MIN_CANDIDATE_CONFIDENCE))
     chosen = np.argsort(-confidences, kind="stable")[:worth_telling].tolist()
     for index, evidence in zip(chosen, describe_evidence(contest, entries, odds, chosen), strict=True):

@@ -29,5 +29,6 @@ def angles_of(rotation: Doubles) -> Doubles:
 
 
 def degrees_between(first: Doubles, second: Doubles) -> Doubles:
-    """The angle of the turn from one rotation (..., 3, 3) to another."""
-    return np.asarray(np.degrees(np.arccos(np.clip(((first * second).sum(axis=(-2, -1)) - 1) / 2, -1, 1))))
+    """The angle of the turn from one rotation (..., 3, 3), or pose, to another."""
+    trace = (first[..., :3, :3] * second[..., :3, :3]).sum(axis=(-2, -1))
+    return np.asarray(np.degrees(np.arccos(np.clip((trace - 1) / 2, -1, 1))))

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from spinscan.formats.polygons import joined
 from spinscan.formats.types import Mesh
 from spinscan.geometry.transforms import Matrix, apply
 
 
 def merge(parts: Sequence[Mesh]) -> Mesh:
-    starts = np.cumsum([0, *(len(part.vertices) for part in parts)])
-    triangles = [part.triangles + start for part, start in zip(parts, starts, strict=False)]
-    return Mesh(np.concatenate([part.vertices for part in parts]), np.concatenate(triangles))
+    whole = joined(parts)
+    return Mesh(whole.vertices, whole.triangles)
 
 
 def moved(mesh: Mesh, transform: Matrix) -> Mesh:

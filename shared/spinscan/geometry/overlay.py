@@ -13,7 +13,7 @@ from spinscan.geometry.kernel import Doubles
 from spinscan.geometry.rendering import render_depth, triangle_normals
 from spinscan.geometry.transforms import apply, rigid
 
-_COLOURS = np.array(
+COLOURS = np.array(
     [(230, 159, 0), (86, 180, 233), (0, 170, 125), (240, 228, 66), (213, 94, 0), (204, 121, 167)]
 )
 _LIGHT = np.array([0.35, 0.55, 0.76])
@@ -45,14 +45,18 @@ def draw_overlay(depth: NDArray[Any], K: Doubles, models: Sequence[Posed]) -> Im
         drawn, hit = render_depth(vertices, mesh.triangles, zoomed, picture.shape[:2])
         shown = hit >= 0
         if shown.any():
-            colour = _COLOURS[number % len(_COLOURS)] * _shade(
+            colour = COLOURS[number % len(COLOURS)] * _shade(
                 triangle_normals(vertices, mesh.triangles)[hit[shown]]
             )
             hidden = z[shown] < drawn[shown] - 0.08 * np.ptp(vertices, axis=0).max()
             picture[shown] += np.where(hidden, 0.15, 0.8)[:, None] * (colour - picture[shown])
             rows, columns = np.nonzero(shown)
             labels.append(((columns.mean(), rows.min() - 10), label))
-    image = Image.fromarray(picture.astype(np.uint8))
+    return labelled(Image.fromarray(picture.astype(np.uint8)), labels)
+
+
+def labelled(image: Image.Image, labels: Sequence[tuple[tuple[float, float], str]]) -> Image.Image:
+    """The image, with each text written about its place."""
     pen = ImageDraw.Draw(image)
     for place, label in labels:
         pen.text(place, label, "white", anchor="mm", font_size=20, stroke_width=3, stroke_fill="black")

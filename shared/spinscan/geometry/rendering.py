@@ -12,7 +12,7 @@ Triangles = NDArray[np.int64]
 
 
 @kernel
-def _rasterise(screen: Doubles, triangles: Triangles, nearness: Doubles, hit: Ints) -> None:
+def rasterise_into(screen: Doubles, triangles: Triangles, nearness: Doubles, hit: Ints) -> None:
     height, width = nearness.shape
     for t in range(len(triangles)):
         a, b, c = row(screen, triangles[t, 0]), row(screen, triangles[t, 1]), row(screen, triangles[t, 2])
@@ -37,7 +37,7 @@ def _rasterise(screen: Doubles, triangles: Triangles, nearness: Doubles, hit: In
 def rasterise(screen: Doubles, triangles: Triangles, shape: tuple[int, int]) -> tuple[Doubles, Ints]:
     """For vertices given as (column, row, nearness): each pixel's top nearness and its triangle or -1."""
     nearness, hit = np.full(shape, -np.inf), np.full(shape, -1, np.int32)
-    _rasterise(np.ascontiguousarray(screen), np.require(triangles, np.int64, ("C", "W")), nearness, hit)
+    rasterise_into(np.ascontiguousarray(screen), np.require(triangles, np.int64, ("C", "W")), nearness, hit)
     return nearness, hit
 
 

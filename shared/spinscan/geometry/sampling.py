@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spinscan.formats.types import Mesh, PointCloud
-from spinscan.geometry.cells import voxel_means
+from spinscan.geometry.cells import cell_means, label_cells, voxel_means
 from spinscan.geometry.kernel import Doubles, Floats, Ints
 from spinscan.geometry.neighbours import point_spacing
 from spinscan.geometry.normals import voxelise
@@ -87,3 +87,13 @@ def cloud_from_mesh(mesh: Mesh, count: int = 500_000) -> PointCloud:
     return PointCloud(
         points, units=mesh.units, notes=(*mesh.notes, "The scene is a mesh: its surface was sampled.")
     )
+
+
+def coarsened(mesh: Mesh, cell: float) -> Mesh:
+    """The vertices in each cell of a grid become one. The mesh must lie near the origin."""
+    vertices = mesh.vertices.astype(np.float32)
+    cells, labels = label_cells(vertices, cell)
+    corners = np.sort(labels[mesh.triangles], axis=1).astype(np.int64)
+    corners = corners[(corners[:, 0] < corners[:, 1]) & (corners[:, 1] < corners[:, 2])]
+    first = np.unique(corners @ (1 << 42, 1 << 21, 1), return_index=True)[1]
+    return Mesh(cell_means(vertices, labels, len(cells.keys)).astype(np.float64), corners[first], mesh.units)

@@ -19,6 +19,15 @@ def thread_count() -> int:
     return max(1, int(os.environ.get("SPINSCAN_THREADS") or cores))
 
 
+_limit: Callable[[], int] = thread_count
+
+
+def limit_threads(limit: Callable[[], int]) -> None:
+    """`limit` says how many threads a map may start now, since other processes may be using the cores."""
+    global _limit
+    _limit = limit
+
+
 @functools.cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """Keyed by process id, since a fork inherits the pool but not its threads."""
@@ -28,7 +37,8 @@ def _pool(process: int) -> ThreadPoolExecutor:
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`map` on all threads. The caller takes work too, so calls may nest."""
     work = list(items)
-    if thread_count() == 1 or len(work) < 2:
+    threads = min(thread_count(), _limit()) if len(work) > 1 else 1
+    if threads < 2:
         return [function(item) for item in work]
     results: dict[int, Result] = {}
     waiting = enumerate(work)
@@ -37,7 +47,7 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
         for index, item in waiting:
             results[index] = function(item)
 
-    helpers: list[Future[None]] = [_pool(os.getpid()).submit(drain) for _ in work[1 : thread_count()]]
+    helpers: list[Future[None]] = [_pool(os.getpid()).submit(drain) for _ in work[1:threads]]
     try:
         drain()
     finally:

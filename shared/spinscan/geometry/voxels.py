@@ -64,4 +64,4 @@ def values_at(values: Floats, places: Doubles) -> Doubles:
 
 def corners(shape: tuple[int, ...]) -> Doubles:
     """The indices (i, j, k) of a volume's eight corner voxels."""
-    return np.array(list(np.ndindex(2, 2, 2)), np.float64) * (np.array(shape[::-1]) - 1)
+    return np.asarray(list(np.ndindex(2, 2, 2)) * (np.array(shape[::-1]) - 1), np.float64)

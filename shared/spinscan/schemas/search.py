@@ -5,6 +5,7 @@ from pydantic import BaseModel, Field
 from spinscan.schemas.units import Unit
 
 DEFAULT_MIN_CONFIDENCE = 0.8
+MIN_CANDIDATE_CONFIDENCE = 0.1
 
 
 class Evidence(BaseModel):

@@ -61,7 +61,7 @@ def random_library(rng: Generator, count: int = 8, outdoor_share: float = 0.25) 
     )
 
 
-def _as_built(rng: Generator, shape: Mesh, error: float) -> Mesh:
+def as_built(rng: Generator, shape: Mesh, error: float) -> Mesh:
     """Real objects differ a little from their models."""
     bent = warped(rng, shape, 0.009 * error, rng.uniform(0.25, 0.7))
     return scaled(bent, 1 + 0.015 * error * rng.normal())
@@ -71,7 +71,7 @@ def _object(rng: Generator, library: Library, name: str, error: float) -> tuple[
     """The named object, or its unlisted twin."""
     if name in library.impostors and rng.random() < _UNLISTED_TWIN[library.outdoors]:
         return library.impostors[name], None
-    return _as_built(rng, library.shapes[name], error), name
+    return as_built(rng, library.shapes[name], error), name
 
 
 def _park(rng: Generator, things: list[tuple[Mesh, str | None]]) -> World:
@@ -102,7 +102,7 @@ def _scatter(rng: Generator, things: list[tuple[Mesh, str | None]], outdoors: bo
     return world
 
 
-def _populate(rng: Generator, library: Library) -> World:
+def populate(rng: Generator, library: Library) -> World:
     heap = not library.outdoors and rng.random() < 0.2
     names = rng.choice(list(library.shapes), rng.integers(0, 6)).tolist()
     if heap:
@@ -138,7 +138,7 @@ def _scan_all_round(rng: Generator, library: Library) -> tuple[PointCloud, list[
     names = list(library.impostors) if library.impostors and rng.random() < 0.1 else None
     chosen = rng.choice(names or list(library.shapes))
     mesh, name = (library.impostors[chosen], None) if names else (library.shapes[chosen], str(chosen))
-    mesh, turn = _as_built(rng, mesh, rng.choice([0, 0, 0.3, 0.6])), rigid(random_rotations(rng, 1)[0])
+    mesh, turn = as_built(rng, mesh, rng.choice([0, 0, 0.3, 0.6])), rigid(random_rotations(rng, 1)[0])
     pose = (turn if rng.random() < 0.5 else np.eye(4)) @ rigid(shift=-mesh.vertices.mean(axis=0))
     if rng.random() < 0.5:
         points = apply(pose, cloud_from_mesh(mesh, int(rng.uniform(3000, 40_000))).points)
@@ -158,7 +158,7 @@ def random_scan(rng: Generator, library: Library, merged: bool = False) -> tuple
     """
     if rng.random() < (0.12 if merged else 0.03):
         return _scan_all_round(rng, library)
-    world, sensor = _populate(rng, library), random_sensor(rng)
+    world, sensor = populate(rng, library), random_sensor(rng)
     if rng.random() < (0.7 if library.outdoors else 0.3 * merged):
         sensor = RangeSensor(noise=rng.uniform(0.05, 0.5), strays=rng.uniform(0, 0.003))
     several = 0.85 if merged else 0.6 if library.outdoors else 0.2

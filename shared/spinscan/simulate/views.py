@@ -14,7 +14,7 @@ Random = np.random.Generator
 _DEM_ERROR = 3.0
 _POSITION_ERROR = 2.0
 _SKYLINE_DISTANCES = (2000, 15_000)
-"""All in metres. Three quarters of a fair view's skyline lie beyond the first, and as much within the second."""
+"""In metres. Three quarters of a fair view's skyline lie beyond the first, and as much within the second."""
 
 
 @dataclass(frozen=True)

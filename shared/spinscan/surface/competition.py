@@ -51,9 +51,10 @@ class Contest(NamedTuple):
 
 
 @kernel
-def _claims(
+def tally_claims(
     surface: Surface, sizes: tuple[float, float, float], poses: Doubles, witnesses: Floats, claims: Floats
 ) -> None:
+    """For each pose, the share of each set of witnesses (in the scene's unit) that lies on the model."""
     step, radius, tolerance = sizes
     for i in range(len(poses)):
         centre = move_back(poses[i], (0.0, 0.0, 0.0))
@@ -66,6 +67,11 @@ def _claims(
                     sample, height, overhang, _ = locate(surface, move(poses[i], p), (0.0, 0.0, 0.0), False)
                     claimed += sample >= 0 and height < tolerance and overhang < tolerance
             claims[i, j] = claimed / max(total, 1)
+
+
+def rivals_of(claims: Floats) -> Flags:
+    rivals: Flags = (np.maximum(claims, claims.T) > _SHARED) & ~np.eye(len(claims), dtype=bool)
+    return rivals
 
 
 def gather_contenders(entries: Sequence[Entry], network: Network) -> Contest:
@@ -97,9 +103,8 @@ def gather_contenders(entries: Sequence[Entry], network: Network) -> Contest:
     for index in np.unique(owner):
         (_, stack, step, fits, *_), first = entries[index], int(np.searchsorted(owner, index))
         sizes = step, stack.radius, float(tolerances[first])
-        _claims(stack.surface, sizes, fits.poses[chosen[index]], witnesses, claims[first:])
-    rivals = (np.maximum(claims, claims.T) > _SHARED) & ~np.eye(len(rows), dtype=bool)
-    return Contest(owner, fit, measures[rows], features[rows], odds[rows], claims, rivals)
+        tally_claims(stack.surface, sizes, fits.poses[chosen[index]], witnesses, claims[first:])
+    return Contest(owner, fit, measures[rows], features[rows], odds[rows], claims, rivals_of(claims))
 
 
 def contest_network(contest: Contest) -> str:
@@ -134,10 +139,10 @@ def contest_features(contest: Contest) -> Floats:
     return np.column_stack(columns).astype(np.float32)
 
 
-def settle(contest: Contest, odds: Floats) -> tuple[Doubles, Flags]:
+def settle(rivals: Flags, odds: Floats) -> tuple[Doubles, Flags]:
     """Each contender's confidence, and whether it won its points. A loser gets at most what is left."""
     confidences = 1 / (1 + np.exp(-odds.astype(np.float64)))
-    rivals, won = contest.rivals, np.ones(len(odds), bool)
+    won = np.ones(len(odds), bool)
     for index in np.argsort(-odds, kind="stable"):
         if won[index]:
             won[rivals[index]] = False

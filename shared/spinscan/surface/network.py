@@ -29,6 +29,6 @@ class Network(NamedTuple):
 
 
 @functools.cache
-def load_network(name: str) -> Network:
-    with (files("spinscan.surface") / "networks" / f"{name}.npz").open("rb") as file:
+def load_network(name: str, package: str = "spinscan.surface") -> Network:
+    with (files(package) / "networks" / f"{name}.npz").open("rb") as file:
         return Network(**np.load(file))

@@ -116,6 +116,12 @@ def resolved(sized: Sequence[Sized], spacing: float, notes: list[str]) -> list[S
     return [item for item in sized if spacing <= _SPARSEST * item.step]
 
 
+def check_units(extent: float, spacing: float, sized: Sequence[Sized]) -> None:
+    """Where a unit was assumed: fail if no model has a plausible size."""
+    if sized and not any(_FAR_SMALLER * spacing <= item.diameter <= _FAR_LARGER * extent for item in sized):
+        raise _wrong_unit(sorted(item.diameter for item in sized)[len(sized) // 2], extent, spacing)
+
+
 def searchable(
     extent: float,
     spacing: float,
@@ -126,9 +132,8 @@ def searchable(
 ) -> list[Sized]:
     """The models that are neither too small for the scan's spacing nor far larger than all of it."""
     sized, largest = in_unit(models, unit), _FAR_LARGER * extent
-    assumed = not unit_stated or any(model.units is None for model in models)
-    if assumed and sized and not any(_FAR_SMALLER * spacing <= item.diameter <= largest for item in sized):
-        raise _wrong_unit(sorted(item.diameter for item in sized)[len(sized) // 2], extent, spacing)
+    if not unit_stated or any(model.units is None for model in models):
+        check_units(extent, spacing, sized)
     reason = f"the whole scene only {extent:.3g}. Check their units."
     notes += [_skip(item, reason) for item in sized if item.diameter > largest]
     return resolved([item for item in sized if item.diameter <= largest], spacing, notes)

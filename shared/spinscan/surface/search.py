@@ -128,6 +128,13 @@ def _shaken(level: Level, sight: Sight, stack: Stack, fits: Fits) -> Fits:
     return fits
 
 
+def fit_hypotheses(
+    level: Level, sight: Sight, stack: Stack, hypotheses: Hypotheses, is_part: bool = False
+) -> Fits:
+    fits = measure_poses(level, sight, stack, *_shortlist(level, sight, stack, hypotheses, is_part))
+    return fits if is_part else _shaken(level, sight, stack, fits)
+
+
 def search_level(
     level: Level, sight: Sight, stacks: Sequence[Stack], are_parts: Sequence[bool]
 ) -> list[Fits]:
@@ -135,9 +142,7 @@ def search_level(
 
     def fit(task: tuple[Stack, Ints, bool]) -> Fits:
         stack, pairs, is_part = task
-        shortlist = _shortlist(level, sight, stack, propose(keys, stack, pairs), is_part)
-        fits = measure_poses(level, sight, stack, *shortlist)
-        return fits if is_part else _shaken(level, sight, stack, fits)
+        return fit_hypotheses(level, sight, stack, propose(keys, stack, pairs), is_part)
 
     return parallel_map(fit, zip(stacks, correspond(keys, stacks), are_parts, strict=True))
 

@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 from spinscan.formats.types import Mesh, PointCloud
 from spinscan.geometry.closest import SAMPLE_SPACING, Surface, build_surface
 from spinscan.geometry.kernel import Doubles, Floats, Ints
+from spinscan.geometry.meshes import moved, scaled
 from spinscan.geometry.neighbours import build_grid, thin
-from spinscan.geometry.sampling import DIRECTIONS, Hits, look_from_all_sides, tile_cloud
+from spinscan.geometry.rendering import triangle_normals
+from spinscan.geometry.sampling import DIRECTIONS, Hits, coarsened, look_from_all_sides, tile_cloud
 from spinscan.geometry.threads import single_threaded_blas
 from spinscan.geometry.transforms import apply, principal_axes, rigid
 from spinscan.schemas.problems import InputError
@@ -27,6 +29,8 @@ _AREA_PER_SAMPLE = 1.55
 """Random thinning to a spacing of one leaves a point for every so much area."""
 _RUNGS_PER_DECADE = 5
 _MIN_POINTS = 30
+_LIGHT_MESH, _SKIN_CELL = 6000, 0.45
+"""A mesh of more triangles than this is coarsened to cells of this many steps."""
 
 
 class Frame(NamedTuple):
@@ -56,6 +60,14 @@ class Patches(NamedTuple):
     directions: Doubles
 
 
+class Skin(NamedTuple):
+    """A light mesh to draw the model with, and each triangle's unit normal, which may point inward."""
+
+    vertices: Doubles
+    triangles: NDArray[np.int64]
+    normals: Doubles
+
+
 @dataclass(frozen=True)
 class Stack:
     frame: Frame
@@ -64,6 +76,7 @@ class Stack:
     turns: TurnTable
     patches: Patches
     symmetries: Symmetries
+    skin: Skin
 
     def __post_init__(self) -> None:
         # Kernels compile anew for writable arrays, and mapped ones are not.
@@ -130,8 +143,8 @@ def _no_surface() -> InputError:
     )
 
 
-def _outside(model: Mesh | PointCloud) -> tuple[Hits, Doubles, float]:
-    """The model's outer surface within the unit ball, and that ball's centre and radius in the file."""
+def _outside(model: Mesh | PointCloud) -> tuple[Hits, Mesh, Doubles, float]:
+    """The model's outer surface and its mesh in the unit ball; that ball's centre and radius in the file."""
     if isinstance(model, Mesh):
         points = model.vertices[np.unique(model.triangles)]
     elif len(model.points) >= _MIN_POINTS:
@@ -158,7 +171,7 @@ def _outside(model: Mesh | PointCloud) -> tuple[Hits, Doubles, float]:
         hits = Hits(*(array[front] for array in hits))
     if len(hits.points) < 1000:
         raise _no_surface()
-    return hits, centre, radius
+    return hits, mesh, centre, radius
 
 
 def _patches(surface: Surface, sample_of_hit: Ints, directions: Ints, towards: Doubles) -> Patches:
@@ -177,7 +190,7 @@ def _patches(surface: Surface, sample_of_hit: Ints, directions: Ints, towards: D
 
 class Samples(NamedTuple):
     """Points `SAMPLE_SPACING` apart, in steps about the file's point `centre`, and for each ray
-    that hit, its sample and its direction."""
+    that hit, its sample and its direction. `mesh` is in the points' frame."""
 
     points: Floats
     normals: Floats
@@ -185,10 +198,11 @@ class Samples(NamedTuple):
     centre: Doubles
     sample_of_hit: Ints
     directions: Ints
+    mesh: Mesh
 
 
 def sample_surface(model: Mesh | PointCloud, step: float | None = None) -> Samples:
-    hits, centre, radius = _outside(model)
+    hits, mesh, centre, radius = _outside(model)
     if step is None:
         diameter = _diameter(hits.points[:4000])
         rough = thin(hits.points[:30_000], hits.normals[:30_000], diameter / 36)[0]
@@ -203,13 +217,20 @@ def sample_surface(model: Mesh | PointCloud, step: float | None = None) -> Sampl
     renumbered[solid] = np.arange(len(solid))
     sample_of_hit, kept = renumbered[sample_of_hit], kept[solid]
     used = sample_of_hit >= 0
-    return Samples(points[kept], hits.normals[kept], step, centre, sample_of_hit[used], hits.directions[used])
+    rays, mesh = (sample_of_hit[used], hits.directions[used]), scaled(mesh, radius / step)
+    return Samples(points[kept], hits.normals[kept], step, centre, *rays, mesh)
+
+
+def _skin(mesh: Mesh) -> Skin:
+    mesh = coarsened(mesh, _SKIN_CELL if len(mesh.triangles) > _LIGHT_MESH else _SKIN_CELL / 100)
+    normals = triangle_normals(mesh.vertices, mesh.triangles)
+    return Skin(mesh.vertices, mesh.triangles, normals / (np.linalg.norm(normals, axis=1)[:, None] + 1e-30))
 
 
 def build_stack(model: Mesh | PointCloud, step: float | None = None) -> Stack:
     """The stack of a mesh or a reference scan, in the file's own coordinates and unit."""
     with single_threaded_blas():
-        points, normals, step, centre, sample_of_hit, directions = sample_surface(model, step)
+        points, normals, step, centre, sample_of_hit, directions, mesh = sample_surface(model, step)
         axes = principal_axes(points)
         to_stack = rigid(axes, -axes @ points.mean(axis=0, dtype=np.float64))
         samples = apply(to_stack, points).astype(np.float32)
@@ -230,4 +251,5 @@ def build_stack(model: Mesh | PointCloud, step: float | None = None) -> Stack:
             build_turn_table(*keys, *spaced(0.7)),
             _patches(surface, sample_of_hit, directions, DIRECTIONS @ axes.T),
             find_symmetries(surface, sizes[1]),
+            _skin(moved(mesh, to_stack)),
         )

@@ -20,11 +20,11 @@ def scene_from_model(stack: Stack, step: float, poses: Doubles, origin: Doubles)
     return transforms
 
 
-def _symmetry(entry: Entry, pose: Doubles, origin: Doubles) -> Symmetry | None:
-    symmetries = entry.stack.symmetries
+def describe_symmetry(stack: Stack, step: float, pose: Doubles, origin: Doubles) -> Symmetry | None:
+    symmetries = stack.symmetries
     if len(symmetries.exact) == 1 and not len(symmetries.free_axes):
         return None
-    centre = tuple(np.linalg.inv(pose)[:3, 3] * entry.step + origin)
+    centre = tuple(np.linalg.inv(pose)[:3, 3] * step + origin)
     axes = [Axis(point=centre, direction=tuple(axis @ pose[:3, :3])) for axis in symmetries.free_axes]
     return Symmetry(order=len(symmetries.exact), free_axes=axes)
 
@@ -45,7 +45,7 @@ def describe_match(
         T_scene_model=(transform if entry.to_reported is None else transform @ entry.to_reported).tolist(),
         confidence=confidence,
         evidence=evidence,
-        symmetry=_symmetry(entry, pose, origin),
+        symmetry=describe_symmetry(entry.stack, entry.step, pose, origin),
         joints=entry.joints,
         footprint=_footprint(entry, pose, origin),
     )
