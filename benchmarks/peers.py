@@ -9,7 +9,8 @@ import kiss_matcher
 import numpy as np
 import open3d as o3d
 
-from spinscan.geometry.transforms import rigid
+from spinscan.geometry.transforms import apply, rigid
+from spinscan.simulate.shapes import diameter
 
 registration = o3d.pipelines.registration
 o3d.utility.set_verbosity_level(o3d.utility.VerbosityLevel.Error)
@@ -117,6 +118,45 @@ class OpenCV(Peer):
         poses = self.detector.match(self.table(_oriented(scene, 0.05 * self.d)), 1 / 2, 0.005)
         scene = _oriented(scene, 0.04 * self.d)
         return max((self.refine(scene, found.pose) for found in poses[:20]), key=lambda result: result[1])
+
+
+class TunedIcp:
+    """Refines a rough pose: two point-to-point stages with wide gates, then robust point-to-plane, each on
+    the model's points that face the sensor and are not hidden at the pose so far."""
+
+    def __init__(self, mesh):
+        self.d = diameter(mesh)
+        shape = o3d.geometry.TriangleMesh(
+            o3d.utility.Vector3dVector(mesh.vertices), o3d.utility.Vector3iVector(mesh.triangles)
+        )
+        o3d.utility.random.seed(0)
+        self.points = np.asarray(
+            shape.sample_points_uniformly(20_000).voxel_down_sample(0.025 * self.d).points
+        )
+
+    def visible(self, pose):
+        points = apply(pose, self.points)
+        ranges = np.linalg.norm(points, axis=1)
+        cells = np.rint(points[:, :2] / points[:, 2:] * ranges.mean() / (0.04 * self.d)) @ (1, 1e5)
+        pixels = np.unique(cells, return_inverse=True)[1]
+        nearest = np.full(pixels.max() + 1, np.inf)
+        np.minimum.at(nearest, pixels, ranges)
+        return cloud(self.points[ranges < nearest[pixels] + 0.06 * self.d])
+
+    def refine(self, points, pose):
+        offsets = points - apply(pose, self.points).mean(axis=0)
+        near = cloud(points[np.einsum("ij,ij->i", offsets, offsets) < (0.9 * self.d) ** 2])
+        scene, limits = _oriented(near, 0.025 * self.d), registration.ICPConvergenceCriteria(max_iteration=20)
+        for gate in (0.25, 0.12, 0.06, 0.03):
+            method = registration.TransformationEstimationPointToPoint()
+            if gate < 0.1:
+                method = registration.TransformationEstimationPointToPlane(
+                    registration.TukeyLoss(gate * self.d)
+                )
+            pose = registration.registration_icp(
+                self.visible(pose), scene, gate * self.d, pose, method, limits
+            ).transformation
+        return pose
 
 
 PEERS = (Open3D, KissMatcher, OpenCV)
