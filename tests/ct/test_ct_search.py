@@ -169,6 +169,17 @@ def test_an_item_too_small_for_the_voxels_is_skipped_and_if_alone_refused(bag, b
         find_items(bag[0], {"tiny": tiny})
 
 
+def test_a_volume_in_metres_is_refused(bag, library):
+    with pytest.raises(InputError, match="1000"):
+        find_items(replace(bag[0], T_world_voxel=np.diag([0.0016, 0.0016, 0.003, 1])), library)
+
+
+@pytest.mark.parametrize("shape", [(4, 4, 60), (4, 60, 60), (12, 12, 12)])
+def test_a_sliver_of_a_volume_has_no_match(library, shape):
+    values = np.random.default_rng(0).normal(0, 300, shape).astype(np.float32)
+    assert_found(Volume(values, np.diag([1.5, 1.5, 1.5, 1])), library)
+
+
 BOX = shapes.box((0, 0, 0), (40, 30, 20))
 NOISE = np.random.default_rng(0).normal(-1000, 20, (30, 30, 30)).astype(np.float32)
 

@@ -29,17 +29,17 @@ def survey(
     scan = prepare_scan(volume)
     rungs = {name: finest_rung(scan, reference) for name, reference in references.items()}
     finest = {name: rung for name, rung in rungs.items() if rung is not None}
-    voxels = " x ".join(f"{step:.3g}" for step in scan.spacing)
+    sizes = {name: f"{references[name].diameter:.3g} mm" for name in references if name not in finest}
+    voxels, extent = (" x ".join(f"{length:.3g}" for length in each) for each in (scan.spacing, scan.extent))
     if not finest:
         raise InputError(
-            "unresolved",
-            f"No reference is large enough to show in this volume, whose voxels are {voxels} mm. "
-            "Check the spacing of both, and the units of a mesh.",
+            "scale-mismatch",
+            f"Every reference ({', '.join(list(sizes.values())[:3])}) is too small or too large to show in "
+            f"a volume of {extent} mm with voxels of {voxels} mm. Check the spacings and a mesh's units: "
+            "metres are off by 1000, and inches by 25.4.",
         )
     notes = [
-        f"{name!r} was skipped: at {references[name].diameter:.3g} mm it is too small for this volume."
-        for name in references
-        if name not in finest
+        f"{name!r} was skipped: {size} is too small or large for this volume." for name, size in sizes.items()
     ]
     on_stage("describe", 0.1)
     scene = prepare_scene(scan, (n for name in finest for n in references[name].rungs if n >= finest[name]))

@@ -17,6 +17,7 @@ from spinscan.ctsift.pyramid import (
 )
 from spinscan.ctsift.reference import Reference
 from spinscan.ctsift.scan import Scan
+from spinscan.ctsift.verification import LEAST_SCANNED
 from spinscan.geometry.kernel import Doubles
 
 _USUAL_VOXELS, _MOST_VOXELS = 16e6, 48e6
@@ -36,7 +37,9 @@ def _rung_within(scan: Scan, voxels: float) -> int:
 
 
 def finest_rung(scan: Scan, reference: Reference) -> int | None:
-    """The rung at which the reference is verified in this scan; None if the scan cannot resolve it."""
+    """The rung at which the reference is verified in this scan; None if the item is too small or large."""
+    if reference.diameter * LEAST_SCANNED > np.linalg.norm(scan.extent):
+        return None
     # Between thick slices there is little to see, so finer rungs are kept for items that need them.
     usual = max(rung_of(scan.spacing.max() / 2), _rung_within(scan, _USUAL_VOXELS))
     wanted = min(usual, rung_of(reference.diameter / _AMPLE) - 1)
