@@ -1,33 +1,15 @@
 """Driving a real server: Redis, the gateway, the workers and their children."""
 
 import subprocess
-import time
-from contextlib import contextmanager, suppress
-
-import httpx
-import psutil
+from contextlib import contextmanager
 
 import sample_files as samples
+from production.rig import WAIT, Rig, is_gone, until
 from spinscan.cli.background import server_process
 from spinscan.jobs.processes import python_command
 
-WAIT = {"Prefer": "wait=240"}
+__all__ = ["SMALL_MESH", "WAIT", "Server", "cli", "is_gone", "started", "until"]
 SMALL_MESH = samples.ply(*samples.TETRAHEDRON)
-
-
-def until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
-    return value
-
-
-def is_gone(process):
-    try:
-        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def cli(*arguments, **options):
@@ -35,14 +17,7 @@ def cli(*arguments, **options):
     return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
 
 
-class Server(httpx.Client):
-    def __init__(self, url, pid, data_dir):
-        super().__init__(base_url=url, timeout=300, trust_env=False)
-        self.url, self.supervisor, self.data_dir = url, psutil.Process(pid), data_dir
-
-    def upload(self, name, data):
-        return self.post("/v1/files", params={"name": name}, content=data).raise_for_status().json()["id"]
-
+class Server(Rig):
     def inspect(self, name="a.ply", data=SMALL_MESH, headers=WAIT, **scene):
         body = {"scene": {"file": self.upload(name, data), **scene}}
         return self.post("/v1/jobs/inspect", json=body, headers=headers).raise_for_status().json()
@@ -54,17 +29,6 @@ class Server(httpx.Client):
             .raise_for_status()
             .json()
         )
-
-    def job(self, job, headers=None):
-        return self.get(f"/v1/jobs/{job['id']}", headers=headers).json()
-
-    def find(self, words):
-        """The live process of this server whose command line holds `words`, if any."""
-        for process in self.supervisor.children(recursive=True):
-            with suppress(psutil.Error):
-                if words in " ".join(process.cmdline()):
-                    return process
-        return None
 
     def temporary_files(self):
         return [path for folder in ("scratch", "runs") for path in self.data_dir.glob(f"store/{folder}/*")]

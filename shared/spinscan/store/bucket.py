@@ -43,8 +43,12 @@ class Bucket:
         with _reaching():
             self._s3 = S3Store.from_url(
                 url,
-                # The default bounds a whole download, however large.
-                client_options={"timeout": timedelta(hours=1), "read_timeout": timedelta(seconds=30)},
+                client_options={
+                    "timeout": timedelta(hours=1),  # of a whole download, however large
+                    "read_timeout": timedelta(seconds=30),
+                    # Giving any option here stops obstore from reading this one itself.
+                    "allow_http": os.environ.get("AWS_ALLOW_HTTP", "").lower() in ("true", "1"),
+                },
                 retry_config={"retry_timeout": timedelta(seconds=15)},
             )
         self._read_version = lru_cache(_REMEMBERED_RECORDS)(lambda key, e_tag: self.read(key))
