@@ -58,6 +58,31 @@ def test_the_horizon_command_takes_a_calibration_file(server, client, view, tmp_
         client.horizon(photo, calibration_file(file, camera.K, (960, 720)), dem, position)
 
 
+def test_a_colour_image_is_aligned_through_every_interface(server, client, library, tmp_path):
+    PIL.Image.fromarray(np.roll(COLOUR, (-3, 5), (0, 1))).save(tmp_path / "rgb.png")
+    PIL.Image.fromarray(DEPTH).save(tmp_path / "depth.png")
+    camera = calibration_file(tmp_path / "rgb.yaml", sample_scene.K, (320, 240))
+    images = [{"name": "rgb.png", "kind": "color", "file": tmp_path / "rgb.png", "camera": camera}]
+    scene = {"K": sample_scene.K, "units": "m", "depth_scale": 0.0001}
+    result = client.coregister(library, DEPTH, images, **scene)
+    (match,) = result.matches
+    assert np.allclose(match.T_scene_model, POSE, atol=0.03)
+    assert np.allclose(result.offsets["rgb.png"], (5, -3), atol=1)
+    assert (
+        local.coregister(DEPTH, [local.load_model("blocks", sample_scene.model())], images, **scene) == result
+    )
+
+    (tmp_path / "starts.json").write_text(json.dumps([match.model_dump()]))
+    given = ("--intrinsics", camera, "--units", "m", "--depth-scale", "0.0001", "--url", server.url)
+    shots = ("--color", f"{tmp_path}/rgb.png={camera}", "--starts", tmp_path / "starts.json")
+    run = cli("coregister", library, tmp_path / "depth.png", *given, *shots)
+    assert (run.returncode, "blocks" in run.stdout, "rgb.png" in run.stdout) == (0, True, True), run.stderr
+
+    calibration_file(camera, sample_scene.K, (640, 480))
+    with pytest.raises(ProblemError, match="calibrated at 640 x 480"):
+        client.coregister(library, DEPTH, images, **scene)
+
+
 def test_a_depth_camera_may_be_a_file_and_stand_anywhere(client, library, tmp_path):
     file = calibration_file(tmp_path / "depth.yaml", sample_scene.K, (320, 240))
     camera = {"file": file, "T_camera_scene": POSE}

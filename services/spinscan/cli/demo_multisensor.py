@@ -10,6 +10,7 @@ from PIL import Image
 from spinscan.cli.background import running_server
 from spinscan.cli.display import print_table, wait_with_bar
 from spinscan.client import Client
+from spinscan.client.images import SensorPicture
 from spinscan.coregistration.multisensor.overlay import draw_on_photo
 from spinscan.coregistration.pipeline import Photo
 from spinscan.formats.types import Mesh
@@ -27,7 +28,7 @@ def _search(capture: Capture, models: dict[str, Mesh]) -> CoregisterResult:
         print(f"Registering {len(models)} models with a server at {url}.")
         for name, mesh in models.items():
             wait_with_bar(client, client.submit_model("demo", name, mesh, units="m"), name)
-        images = [
+        images: list[SensorPicture] = [
             {"name": s.kind, "kind": s.kind, "file": s.image, "camera": s.camera} for s in capture.shots
         ]
         start = time.perf_counter()

@@ -15,6 +15,7 @@ from rich.text import Text
 
 from spinscan.client import Client, SpinscanError
 from spinscan.schemas import jobs
+from spinscan.schemas.coregister import CoregisterMatch, CoregisterResult
 from spinscan.schemas.findings import Finding, Findings, joints_of, with_status
 from spinscan.schemas.horizon import HorizonResult
 from spinscan.schemas.inspection import Inspection
@@ -86,6 +87,9 @@ def print_result(result: Findings) -> None:
         print_table(headings, map(_match_row, result.candidates), "\nDoubtful candidates")
     if isinstance(result, SearchResult) and result.regions is not None:
         print(f"Regions examined: {len(result.regions):,}")
+    if isinstance(result, CoregisterResult) and result.offsets:
+        offsets = [(name, f"{dx:+.1f} {dy:+.1f}") for name, (dx, dy) in result.offsets.items()]
+        print_table(("Image", "Pixels"), offsets, "\nOffsets")
     print_notes(result.notes)
 
 
@@ -130,6 +134,8 @@ def print_regions(result: SearchResult) -> None:
 def _seen(match: Finding) -> float:
     if isinstance(match, Match):
         return match.evidence.visible_share
+    if isinstance(match, CoregisterMatch):
+        return 1 - match.evidence.hidden_share
     return match.evidence.scanned_share
 
 

@@ -67,6 +67,19 @@ def _labelled(text: str) -> dict[str, Any]:
     return {"file": file, "boxes": [parse_numbers(label, "left,top,width,height", {4}) for label in labels]}
 
 
+def _shot(kind: str, text: str) -> dict[str, Any]:
+    file, _, camera = text.rpartition("=")
+    if not file:
+        raise ValueError(f"The image {text} needs its camera. Write IMAGE=fx,fy,cx,cy or IMAGE=CALIBRATION.")
+    return {"name": Path(file).name, "kind": kind, "file": file, "camera": camera_of(camera)}
+
+
+def _starts(file: Path) -> list[dict[str, Any]]:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(list[dict[str, Any]]).validate_json(file.read_text("utf-8-sig"))
+
+
 def keywords(**given: Any) -> Any:
     """The client's keywords, from the options as they were typed."""
     from spinscan.schemas.search_query import PARSERS, parse_numbers
@@ -77,6 +90,8 @@ def keywords(**given: Any) -> Any:
         "position": lambda text: parse_numbers(text, "east,north,height", {3}),
         "orientation": lambda text: parse_numbers(text, "yaw,pitch,roll", {3}),
         "pixels": lambda texts: [parse_numbers(text, "column,row", {2}) for text in texts],
+        "images": lambda shots: [_shot(*shot) for shot in shots],
+        "starts": _starts,
         "labelled": lambda texts: list(map(_labelled, texts)),
         "crop": lambda text: ((box := parse_numbers(text, "x0,y0,z0,x1,y1,z1", {6}))[:3], box[3:]),
     }

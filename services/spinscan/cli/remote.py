@@ -89,6 +89,14 @@ class Commands:
         downloads.write(self.client, job.id)
         return bool(regions.regions if regions else result.matches)
 
+    def coregister(self, library: str, scan: Path, keywords: dict[str, Any], downloads: Downloads) -> bool:
+        job = self.client.submit_coregister(library, scan, **keywords)
+        result = present(wait_with_bar(self.client, job, scan.name).result)
+        if not self._print_json(result):
+            print_result(result)
+        downloads.write(self.client, job.id)
+        return bool(result.matches)
+
     def inspect(self, file: Path, **scene: Unpack[SceneKeywords]) -> Inspection:
         return present(
             wait_with_bar(self.client, self.client.submit_inspect(file, **scene), file.name).result

@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator
 
 from spinscan.coregistration.colour.training import Example
 from spinscan.coregistration.horizon.pipeline import orient
+from spinscan.coregistration.multisensor.optical import Photo
 from spinscan.formats.images import read_image
 from spinscan.formats.types import Calibration, Dem, Image
 from spinscan.jobs.task import OnStage
 from spinscan.schemas.camera import Camera
 from spinscan.schemas.colour import ColourSource
+from spinscan.schemas.coregister import Sensors
 from spinscan.schemas.horizon import HorizonRequest, HorizonResult
 from spinscan.schemas.problems import InputError
 from spinscan.store.cameras import calibration_of
@@ -37,6 +39,10 @@ def examples_of(source: ColourSource, fetch: Fetch) -> Iterator[Example]:
         yield Example(
             _image(image.file, fetch), _image(image.mask, fetch) if image.mask else None, image.boxes
         )
+
+
+def photos_of(sensors: Sensors, fetch: Fetch) -> list[Photo]:
+    return [Photo(each.name, each.kind, *_picture(each.file, each.camera, fetch)) for each in sensors.images]
 
 
 def orient_photo(

@@ -17,7 +17,7 @@ from spinscan.coregistration.multisensor.contest import (
 )
 from spinscan.coregistration.multisensor.features import contender_features
 from spinscan.coregistration.multisensor.hypothesis import Hypothesis, find_rivals
-from spinscan.coregistration.multisensor.optical import Photo, View, best_offset, check_size, open_view
+from spinscan.coregistration.multisensor.optical import Photo, View, best_offset, open_view
 from spinscan.coregistration.multisensor.proposals import search_scan, shortlist
 from spinscan.coregistration.multisensor.report import describe
 from spinscan.coregistration.multisensor.setting import Setting, prepare
@@ -131,8 +131,6 @@ def coregister(
 
     `sun` points to the sun, in the scene's frame. `tables` are colour classifiers, by model.
     """
-    for photo in photos:
-        check_size(photo)
     with single_threaded_blas():
         on_stage("prepare", 0.0)
         setting = prepare(scene, models, starts)
@@ -142,6 +140,7 @@ def coregister(
         matched = refine(setting, hypotheses, photos, sun)
         on_stage("judge", 0.9)
         result = judge(setting, matched, min_confidence)
+    result.notes += [f"{photo.name}: {note}" for photo in photos for note in photo.camera.notes]
     result.notes += [
         f"No offset for {photo.name}: no match's edges show clearly in it. Check its camera and extrinsics."
         for photo in photos

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from spinscan.local.detection import detect
-    from spinscan.local.images import horizon, train_colours
+    from spinscan.local.images import coregister, horizon, train_colours
     from spinscan.local.inspection import inspect
     from spinscan.local.recognition import load_model, search
     from spinscan.local.volumes import ct, load_reference
 
 _HOMES = {
+    "coregister": "images",
     "ct": "volumes",
     "detect": "detection",
     "horizon": "images",
@@ -20,7 +21,17 @@ _HOMES = {
     "load_reference": "volumes",
     "search": "recognition",
 }
-__all__ = ["ct", "detect", "horizon", "inspect", "load_model", "load_reference", "search", "train_colours"]
+__all__ = [
+    "coregister",
+    "ct",
+    "detect",
+    "horizon",
+    "inspect",
+    "load_model",
+    "load_reference",
+    "search",
+    "train_colours",
+]
 
 
 def __getattr__(name: str) -> object:

@@ -8,7 +8,7 @@ from spinscan.client.options import SceneKeywords
 from spinscan.client.sources import ModelSource, Source, as_content
 from spinscan.formats.clean import clean
 from spinscan.formats.read import load, read_model, to_surface
-from spinscan.formats.types import Articulated, Model
+from spinscan.formats.types import Articulated, Model, PointCloud
 from spinscan.local.files import read_options
 from spinscan.recognition.pipeline import recognize
 from spinscan.schemas.search import DEFAULT_MIN_CONFIDENCE, SearchResult
@@ -27,6 +27,12 @@ def load_model(name: str, model: ModelSource, *, units: Unit | None = None) -> L
     return LibraryModel(name, build_model(surface), units or surface.units)
 
 
+def read_cloud(scan: Source, scene: SceneKeywords) -> PointCloud:
+    options = read_options(scan, scene)
+    content = load(scan, layout=options) if isinstance(scan, str | PathLike) else clean(as_content(scan))
+    return scene_cloud(to_surface(content, K=options.K, depth_scale=options.depth_scale), options)
+
+
 def search(
     scan: Source,
     models: Sequence[LibraryModel],
@@ -35,8 +41,5 @@ def search(
     **scene: Unpack[SceneKeywords],
 ) -> SearchResult:
     """Find `models` in a scan, as the server would. Raises `InputError` for input that it would refuse."""
-    options = read_options(scan, scene)
-    content = load(scan, layout=options) if isinstance(scan, str | PathLike) else clean(as_content(scan))
-    surface = to_surface(content, K=options.K, depth_scale=options.depth_scale)
-    cloud = scene_cloud(surface, options)
+    cloud = read_cloud(scan, scene)
     return recognize(cloud, models, min_confidence=min_confidence).model_copy(update={"crs": cloud.crs})

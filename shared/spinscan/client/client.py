@@ -10,7 +10,15 @@ from numpy.typing import ArrayLike
 from pydantic import TypeAdapter, ValidationError
 
 from spinscan.client.errors import JobCanceled, ProblemError
-from spinscan.client.images import ImageSource, LabelledPicture, colour_source, horizon_request
+from spinscan.client.images import (
+    ImageSource,
+    LabelledPicture,
+    SensorPicture,
+    StartSource,
+    colour_source,
+    horizon_request,
+    sensors_of,
+)
 from spinscan.client.options import (
     CameraSource,
     ModelKeywords,
@@ -25,6 +33,7 @@ from spinscan.client.transport import Transport
 from spinscan.formats.types import Dem, Volume
 from spinscan.schemas.catalog import FileInfo, LibraryInfo, ModelInfo
 from spinscan.schemas.colour import ColourResult
+from spinscan.schemas.coregister import CoregisterResult
 from spinscan.schemas.ct import CtResult
 from spinscan.schemas.horizon import HorizonResult, Orientation
 from spinscan.schemas.inspection import Inspection
@@ -32,6 +41,7 @@ from spinscan.schemas.jobs import (
     JOB,
     BaseJob,
     ColoursJob,
+    CoregisterJob,
     CtJob,
     DetectJob,
     HorizonJob,
@@ -103,6 +113,20 @@ class Client:
         """Search a CT volume. A folder of slices is zipped."""
         return present(self.wait(self.submit_ct(library, scan, **options)).result)
 
+    def coregister(
+        self,
+        library: str,
+        scan: Source,
+        images: Sequence[SensorPicture] = (),
+        *,
+        starts: Sequence[StartSource] | None = None,
+        sun: ArrayLike | None = None,
+        **options: Unpack[SearchKeywords],
+    ) -> CoregisterResult:
+        """Search a range scan together with its images. With `starts`, refine only those poses."""
+        job = self.submit_coregister(library, scan, images, starts=starts, sun=sun, **options)
+        return present(self.wait(job).result)
+
     def horizon(
         self,
         photo: ImageSource,
@@ -150,6 +174,20 @@ class Client:
 
     def submit_ct(self, library: str, scan: FilePath | Volume, **options: Unpack[SearchKeywords]) -> CtJob:
         return self._submit(CtJob, "ct", self._search_body(library, scan, options))
+
+    def submit_coregister(
+        self,
+        library: str,
+        scan: Source,
+        images: Sequence[SensorPicture] = (),
+        *,
+        starts: Sequence[StartSource] | None = None,
+        sun: ArrayLike | None = None,
+        **options: Unpack[SearchKeywords],
+    ) -> CoregisterJob:
+        body = self._search_body(library, scan, options)
+        sensors = sensors_of(images, starts, sun, self._add)
+        return self._submit(CoregisterJob, "coregister", body | sensors.model_dump())
 
     def submit_horizon(
         self,

@@ -12,6 +12,7 @@ QUEUES: dict[TaskType, tuple[WorkerKind, ...]] = {
     "identify": ("recognition",),
     "detect": ("detection",),
     "ct": ("ctsift",),
+    "coregister": ("coregistration",),
     "horizon": ("coregistration",),
     "colours": ("coregistration",),
 }

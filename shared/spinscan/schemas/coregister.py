@@ -28,7 +28,9 @@ class Start(Strict):
     T_scene_model: Rigid
 
 
-class CoregisterRequest(RecognizeRequest):
+class Sensors(Strict):
+    """What a coregistration takes beside the range scan."""
+
     images: list[SensorImage] = Field(default=[], max_length=8)
     starts: list[Start] | None = Field(
         default=None,
@@ -46,6 +48,10 @@ class CoregisterRequest(RecognizeRequest):
         if len({image.name for image in images}) < len(images):
             raise ValueError("give each image a name of its own")
         return images
+
+
+class CoregisterRequest(Sensors, RecognizeRequest):
+    pass
 
 
 class SensorFit(BaseModel):

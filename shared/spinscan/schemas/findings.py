@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import overload
 
+from spinscan.schemas.coregister import CoregisterMatch, CoregisterResult
 from spinscan.schemas.ct import CtMatch, CtResult
 from spinscan.schemas.search import Match, SearchResult
 
-Findings = SearchResult | CtResult
-Finding = Match | CtMatch
+Findings = SearchResult | CtResult | CoregisterResult
+Finding = Match | CtMatch | CoregisterMatch
 
 
 @overload

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from spinscan.schemas.catalog import LibraryInfo, ModelInfo
 from spinscan.schemas.colour import ColourResult
+from spinscan.schemas.coregister import CoregisterResult
 from spinscan.schemas.ct import CtResult
 from spinscan.schemas.horizon import HorizonResult
 from spinscan.schemas.inspection import Inspection
@@ -14,7 +15,7 @@ from spinscan.schemas.problems import Problem
 from spinscan.schemas.search import SearchResult
 
 JobType = Literal[
-    "register", "search", "recognize", "detect", "ct", "horizon", "colours", "inspect", "import"
+    "register", "search", "recognize", "detect", "ct", "coregister", "horizon", "colours", "inspect", "import"
 ]
 TaskType = JobType | Literal["identify"]  # the last is a part of a detection, which callers never see
 Status = Literal["queued", "running", "succeeded", "failed", "canceled"]
@@ -77,6 +78,13 @@ class CtJob(BaseJob):
     result: CtResult | None
 
 
+class CoregisterJob(BaseJob):
+    """Finds a library's models in a range scan and its images, and aligns the images."""
+
+    type: Literal["coregister"]
+    result: CoregisterResult | None
+
+
 class HorizonJob(BaseJob):
     """Orients a photograph by its skyline."""
 
@@ -111,6 +119,7 @@ Job = Annotated[
     | RecognizeJob
     | DetectJob
     | CtJob
+    | CoregisterJob
     | HorizonJob
     | ColoursJob
     | InspectJob

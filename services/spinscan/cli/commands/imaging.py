@@ -11,6 +11,42 @@ from spinscan.cli.options import keywords, remote
 
 app = Typer()
 Picture = Annotated[Path, Argument(exists=True, dir_okay=False, help="PNG, JPEG or TIFF.")]
+Shots = Annotated[
+    list[str] | None, Option(metavar="IMAGE=CAMERA", help="An image of this kind. May be repeated.")
+]
+
+
+@app.command()
+def coregister(
+    library: options.Library,
+    scan: Annotated[Path, Argument(exists=True, dir_okay=False, help="A depth image, or one view's cloud.")],
+    color: Shots = None,
+    thermal: Shots = None,
+    starts: Annotated[
+        Path | None,
+        Option(exists=True, dir_okay=False, help="Refine only these: JSON, [{model, T_scene_model}]."),
+    ] = None,
+    sun: Annotated[str | None, Option(metavar="X,Y,Z", help="The direction to the sun.")] = None,
+    units: options.Units = None,
+    viewpoint: options.Viewpoint = None,
+    intrinsics: options.Intrinsics = None,
+    depth_scale: options.DepthScale = None,
+    model: options.Models = None,
+    min_confidence: options.MinConfidence = None,
+    csv: options.Csv = None,
+    url: options.Url = None,
+    as_json: options.Json = False,
+) -> None:
+    """Find a library's models in a range scan and its images, and align the images."""
+    from spinscan.cli.remote import Downloads
+
+    given = keywords(units=units, viewpoint=viewpoint, camera=intrinsics, depth_scale=depth_scale)
+    given |= keywords(models=model or None, min_confidence=min_confidence, starts=starts, sun=sun)
+    given |= keywords(
+        images=[("color", text) for text in color or []] + [("thermal", text) for text in thermal or []]
+    )
+    if not remote(url, as_json).coregister(library, scan, given, Downloads(csv, None)):
+        raise Exit(NO_MATCH)
 
 
 @app.command()

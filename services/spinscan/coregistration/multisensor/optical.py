@@ -17,7 +17,6 @@ from spinscan.geometry.range_image import RangeImage, pixel_of
 from spinscan.geometry.transforms import apply, rigid
 from spinscan.geometry.vectors import row
 from spinscan.schemas.coregister import ImageKind
-from spinscan.schemas.problems import InputError
 
 _REACH, _LEAST_REACH = 0.025, 12
 """The largest offset that is sought: a share of the image's diagonal, or so many pixels."""
@@ -65,16 +64,6 @@ class Projection(NamedTuple):
     places: Doubles
     normals: Doubles
     weights: Doubles
-
-
-def check_size(photo: Photo) -> None:
-    rows, columns = photo.image.pixels.shape[:2]
-    if photo.camera.size not in (None, (columns, rows)):
-        raise InputError(
-            "camera-mismatch",
-            f"Image {photo.name} is {columns} x {rows}, but its camera was calibrated at "
-            f"{' x '.join(map(str, photo.camera.size or ()))}. Send it at that size, or a `K` for this one.",
-        )
 
 
 def open_view(

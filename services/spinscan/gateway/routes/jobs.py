@@ -6,8 +6,18 @@ from fastapi import APIRouter, Path, Query
 
 from spinscan.gateway.backend import BackendDep
 from spinscan.gateway.submitting import SUBMITS, SubmitDep, WaitDep
+from spinscan.schemas.coregister import CoregisterRequest
 from spinscan.schemas.horizon import HorizonRequest
-from spinscan.schemas.jobs import EXAMPLE_JOB_ID, CtJob, DetectJob, HorizonJob, InspectJob, Job, RecognizeJob
+from spinscan.schemas.jobs import (
+    EXAMPLE_JOB_ID,
+    CoregisterJob,
+    CtJob,
+    DetectJob,
+    HorizonJob,
+    InspectJob,
+    Job,
+    RecognizeJob,
+)
 from spinscan.schemas.requests import CtRequest, DetectRequest, InspectRequest, RecognizeRequest
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
@@ -42,6 +52,17 @@ async def ct(request: CtRequest, submit: SubmitDep) -> Job:
           -H 'Prefer: wait=120' localhost:8000/v1/jobs/ct
     """
     return await submit("ct", request)
+
+
+@router.post("/coregister", response_model=CoregisterJob, **SUBMITS)
+async def coregister(request: CoregisterRequest, submit: SubmitDep) -> Job:
+    """Find a library's models in an uploaded range scan and its images, and each image's offset.
+
+        curl --json '{"library": "parts", "scene": {"file": "'$FILE'", "units": "m"}, "images": [
+          {"name": "rgb", "kind": "color", "file": "'$PHOTO'", "camera": {"file": "'$CALIBRATION'"}}]}' \\
+          -H 'Prefer: wait=60' localhost:8000/v1/jobs/coregister
+    """
+    return await submit("coregister", request)
 
 
 @router.post("/horizon", response_model=HorizonJob, **SUBMITS)

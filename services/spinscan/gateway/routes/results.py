@@ -46,7 +46,7 @@ def download_geojson(job: JobInPath, backend: BackendDep) -> Response:
     """
     result, identified = _result(job, backend)
     if not isinstance(result, SearchResult):
-        raise InputError("no-result", "Only a search of a range scan has footprints. Download result.csv.")
+        raise InputError("no-result", "Only `recognize` and `detect` give footprints. Download result.csv.")
     collection = (objects_geojson if identified else regions_geojson)(result)
     return _download(to_json(collection), _GEOJSON, f"{job}.geojson")
 
