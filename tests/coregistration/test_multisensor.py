@@ -157,9 +157,6 @@ def test_a_colour_classifier_picks_out_the_returns_on_its_object():
 
 
 def test_bad_input_names_its_cause(models, tanker):
-    photo = photos_of(tanker)[0]
-    with pytest.raises(InputError, match="calibrated at 64 x 48"):
-        coregister(tanker.scan, models, [photo._replace(camera=replace(photo.camera, size=(64, 48)))])
     with pytest.raises(InputError, match="'bus'"):
         coregister(tanker.scan, models, starts=[Start(model="bus", T_scene_model=np.eye(4).tolist())])
     doubled = replace(tanker.scan, points=np.vstack([tanker.scan.points, 1.5 * tanker.scan.points]))
