@@ -80,6 +80,12 @@ def _filled(values: Doubles, known: Flags) -> Doubles:
     return np.asarray(filled)
 
 
+def _tilt(lows: Doubles) -> Doubles:
+    """The plane that fits the known cells best."""
+    terms, known = np.dstack([*np.indices(lows.shape), np.ones(lows.shape)]), np.isfinite(lows)
+    return np.asarray(terms @ np.linalg.lstsq(terms[known], lows[known])[0])
+
+
 def _bare_cells(lows: Doubles, cell: float, widest: float, tolerance: float) -> Flags:
     bare = np.isfinite(lows)
     surface, radius = _filled(lows, bare), 1
@@ -116,6 +122,9 @@ def heights_above_ground(
         settle_on(classed)
         return heights
     lows = np.empty(shape)
+    # The filters take the land beyond the border for level, which on a hillside would shave its top edge.
+    _lows(raster, points, heights, usable, lows)
+    raise_by(_tilt(lows))
     for trend in (widest / 4 / cell, 0):
         # On a slope an opening leaves a terrace beside each object, so pass one only takes out the trend.
         _lows(raster, points, heights, usable, lows)
