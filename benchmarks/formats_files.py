@@ -146,7 +146,7 @@ def _open3d_mesh(path: Path) -> Any:
 def _tinyobj(path: Path) -> Any:
     reader = tinyobjloader.ObjReader()
     reader.ParseFromFile(str(path))
-    return reader.GetAttrib().numpy_vertices().reshape(-1, 3).astype(float)
+    return np.reshape(reader.GetAttrib().vertices, (-1, 3))  # numpy_vertices is wrong under NumPy 2
 
 
 _STL_READER = {"stl-reader": lambda path: stl_reader.read(str(path))[0].astype(float)}
