@@ -121,7 +121,7 @@ def test_openapi_has_stable_ids_examples_and_typed_jobs(server):
         *("list_libraries", "get_library", "delete_library", "search"),
         *("list_models", "put_model", "get_model", "delete_model"),
         *("recognize", "inspect", "list_jobs", "get_job", "cancel_job", "delete_job"),
-        *("detect", "download_csv", "download_geojson"),
+        *("detect", "coregister", "download_csv", "download_bop_csv", "download_geojson"),
         *("get_health", "get_readiness", "get_metrics", "get_limits"),
         *("ct", "horizon", "put_colours", "delete_colours", "export_library", "import_library"),
     }

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option, Typer
 
-from spinscan.cli.commands import catalog, finding, imaging, running
+from spinscan.cli.commands import bop, catalog, finding, imaging, running
 
 app = Typer(
     help="Find known objects in 3D scans.\n\n"
@@ -35,7 +35,7 @@ def demo(
     raise Exit(import_module(f"spinscan.cli.demo_{scene}").run(output) or 0)
 
 
-for commands in (running, finding, imaging, catalog):
+for commands in (running, finding, imaging, bop, catalog):
     app.add_typer(commands.app)
 
 

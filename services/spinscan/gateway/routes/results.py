@@ -1,16 +1,18 @@
 """/v1/jobs/{job}/result.*"""
 
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 from pydantic_core import to_json
 
 from spinscan.gateway.backend import Backend, BackendDep
+from spinscan.gateway.exports import bop
 from spinscan.gateway.exports.footprints import objects_geojson, regions_geojson
 from spinscan.gateway.exports.table import objects_csv, regions_csv
 from spinscan.gateway.routes.jobs import JobInPath
 from spinscan.gateway.uploads import attachment
-from spinscan.schemas.findings import Findings
+from spinscan.schemas.ct import CtResult
+from spinscan.schemas.findings import Findings, with_status
 from spinscan.schemas.problems import InputError
 from spinscan.schemas.search import SearchResult
 
@@ -49,6 +51,25 @@ def download_geojson(job: JobInPath, backend: BackendDep) -> Response:
         raise InputError("no-result", "Only `recognize` and `detect` give footprints. Download result.csv.")
     collection = (objects_geojson if identified else regions_geojson)(result)
     return _download(to_json(collection), _GEOJSON, f"{job}.geojson")
+
+
+@router.get("/{job}/result.bop.csv", **_answers(_CSV, "string"))
+def download_bop_csv(
+    job: JobInPath,
+    scene_id: Annotated[int, Query(ge=0, description="The BOP scene that the scan is from.")],
+    im_id: Annotated[int, Query(ge=0, description="Its image in that scene.")],
+    backend: BackendDep,
+) -> Response:
+    """A search's matches and candidates in the BOP benchmark's form. Each model's name must end in its id.
+
+    curl -o bop.csv "localhost:8000/v1/jobs/$JOB/result.bop.csv?scene_id=2&im_id=3"
+    """
+    result, _ = _result(job, backend)
+    if isinstance(result, CtResult):
+        raise InputError("no-result", "BOP's poses are in a camera's frame, and CT has none. Use result.csv.")
+    found = [match for _, match in with_status(result)]
+    rows = bop.bop_rows(scene_id, im_id, found, result.units, backend.board.get(job).timings)
+    return _download(bop.HEADER + rows, _CSV, f"{job}.bop.csv")
 
 
 def _result(job: str, backend: Backend) -> tuple[Findings, bool]:
