@@ -1,20 +1,29 @@
 """Driving a real server: Redis, the gateway, the workers and their children."""
 
+import io
 import subprocess
 from contextlib import contextmanager
+
+import numpy as np
+import PIL.Image
 
 import sample_files as samples
 from production.rig import WAIT, Rig, is_gone, until
 from spinscan.cli.background import server_process
 from spinscan.jobs.processes import python_command
 
-__all__ = ["SMALL_MESH", "WAIT", "Server", "cli", "is_gone", "started", "until"]
+__all__ = ["SMALL_MESH", "WAIT", "Server", "cli", "is_gone", "painted", "started", "until"]
 SMALL_MESH = samples.ply(*samples.TETRAHEDRON)
 
 
 def cli(*arguments, **options):
     command = python_command("spinscan.cli", *map(str, arguments))
     return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+
+
+def painted(png):
+    """Which pixels of an overlay are not grey."""
+    return np.ptp(np.array(PIL.Image.open(io.BytesIO(png))), axis=2) > 50
 
 
 class Server(Rig):

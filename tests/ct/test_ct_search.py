@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from spinscan.ctsift.pipeline import find_items
-from spinscan.ctsift.projections import draw_projections
+from spinscan.ctsift.projections import draw_projections, items_of
 from spinscan.ctsift.reference import Reference, build_reference
 from spinscan.ctsift.warmup import warm_up
 from spinscan.formats.types import Mesh, Volume
@@ -205,8 +205,10 @@ def test_a_bad_reference_is_refused(source, options, code):
 
 def test_the_outline_lies_around_the_item(bag, bracket, library):
     volume, truth = bag
-    picture = np.array(draw_projections(volume, find_items(volume, library).matches, library)).astype(int)
-    rows, columns = np.nonzero(np.ptp(picture[:, :560], axis=2) > 100)
+    picture = np.array(draw_projections(volume, items_of(find_items(volume, library), library, 1))).astype(
+        int
+    )
+    rows, columns = np.nonzero(np.ptp(picture[:560, :560], axis=2) > 100)
     points = apply(truth, bracket.points) * 560 / (1.6 * volume.values.shape[2])
     assert abs(columns.max() - points[:, 0].max()) < 20 and abs(rows.max() - points[:, 1].max()) < 20
 

@@ -1,12 +1,14 @@
 """CT references and volumes, from upload to pose."""
 
+import io
 import json
 
+import nrrd
 import numpy as np
 import pytest
 
 import sample_scene
-from servers import cli
+from servers import cli, painted
 from spinscan import local
 from spinscan.client import ProblemError
 from spinscan.formats.types import Volume
@@ -52,6 +54,17 @@ def test_a_volume_gives_the_same_result_by_every_route(client, items):
     assert client.search(items, BAG) == job.result
     assert local.ct(BAG, {"blocks": local.load_reference(ITEM)}).matches == job.result.matches
     assert "\nblocks,match," in client.result_csv(job.id)
+
+
+def test_the_item_is_outlined_and_marked_in_the_voxels(client, items):
+    job = client.wait(client.submit_ct(items, BAG))
+    assert 0.002 < painted(client.overlay(job.id)).mean() < 0.05
+    stream = io.BytesIO(client.overlay(job.id, "nrrd"))
+    greys, numbers = nrrd.read_data(header := nrrd.read_header(stream), stream)
+    solid = BAG.values.T > -300
+    assert np.allclose(header["space origin"], BAG.T_world_voxel[:3, 3])
+    assert ((numbers == 1) & solid).sum() / ((numbers == 1) | solid).sum() > 0.8
+    assert greys[solid].min() > 150 > greys[~solid].mean()
 
 
 def test_a_mesh_with_a_density_is_a_reference_in_any_unit(client):

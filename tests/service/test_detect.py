@@ -7,12 +7,14 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
+import trimesh
 from pyproj import Transformer
 from redis import Redis
+from scipy import ndimage
 
 import sample_scene
 import sample_survey
-from servers import SMALL_MESH, WAIT, cli, is_gone, until
+from servers import SMALL_MESH, WAIT, cli, is_gone, painted, until
 from spinscan import local
 from spinscan.client import ProblemError
 from spinscan.formats.types import Articulated, Joint, PointCloud
@@ -64,6 +66,17 @@ def held(server, client, board, tile):
         yield job
     finally:
         worker.resume()
+
+
+def test_a_survey_is_drawn_as_a_map_and_in_3d_without_losing_precision(client, tile, done):
+    regions = client.wait(client.submit_detect("field", tile, identify=False))
+    for job in (done, regions):
+        assert ndimage.label(ndimage.maximum_filter(painted(client.overlay(job.id)), 31))[1] == len(POSES)
+    scene = trimesh.load(io.BytesIO(client.overlay(done.id, "glb", points=9000)), "glb", process=False)
+    scan, first, *_ = scene.geometry.values()
+    assert (len(scan.vertices), scene.metadata["scan_points"]) == (9000, len(POINTS))
+    corner = np.array(done.result.matches[0].T_scene_model)[:3, 3]
+    assert np.abs(first.vertices[0] + scene.metadata["origin"] - corner).max() < 0.001
 
 
 def test_every_object_is_found_where_it_stands(done):

@@ -1,5 +1,6 @@
 """The jobs that take images, from upload to result."""
 
+import io
 import json
 
 import numpy as np
@@ -11,6 +12,7 @@ from servers import cli
 from spinscan import local
 from spinscan.client import ProblemError
 from spinscan.client.encoding import geotiff_bytes
+from spinscan.schemas.drawing import colour_of
 from spinscan.simulate.landscape import Weather, photograph, pinhole
 from spinscan.simulate.terrain import mountains, survey, viewpoint
 
@@ -41,6 +43,16 @@ def test_a_photograph_is_oriented_as_in_process(client, view):
     assert np.abs(result.orientation.angles - ANGLES).max() < 0.3
     assert [point.range is None for point in result.ranges] == [False, True]
     assert local.horizon(*view, **options).orientation == result.orientation
+
+
+def test_the_skyline_is_drawn_as_found_and_at_the_prior(client, view):
+    job = client.wait(client.submit_horizon(*view, orientation=ANGLES + np.array([0, 5, 0])))
+
+    def height(**options):
+        pixels = np.array(PIL.Image.open(io.BytesIO(client.overlay(job.id, **options))))
+        return np.nonzero((pixels == (255, 30, 30)).all(axis=2))[0].mean()
+
+    assert height(corrected=False) - height() == pytest.approx(np.radians(5) * view[1].K[1, 1], rel=0.2)
 
 
 def test_the_horizon_command_takes_a_calibration_file(server, client, view, tmp_path):
@@ -75,8 +87,17 @@ def test_a_colour_image_is_aligned_through_every_interface(server, client, libra
     (tmp_path / "starts.json").write_text(json.dumps([match.model_dump()]))
     given = ("--intrinsics", camera, "--units", "m", "--depth-scale", "0.0001", "--url", server.url)
     shots = ("--color", f"{tmp_path}/rgb.png={camera}", "--starts", tmp_path / "starts.json")
-    run = cli("coregister", library, tmp_path / "depth.png", *given, *shots)
+    run = cli("coregister", library, tmp_path / "depth.png", *given, *shots, "--overlay", tmp_path / "a.png")
     assert (run.returncode, "blocks" in run.stdout, "rgb.png" in run.stdout) == (0, True, True), run.stderr
+
+    def outline(png):
+        return np.argwhere((np.array(PIL.Image.open(io.BytesIO(png))) == colour_of(1)).all(axis=2)).max(
+            axis=0
+        )
+
+    before = client.overlay(client.jobs(limit=1)[0].id, image="rgb.png", corrected=False)
+    moved = (outline((tmp_path / "a.png").read_bytes()) - outline(before)) * 320 / 1200
+    assert np.allclose(moved, (-3, 5), atol=1)
 
     calibration_file(camera, sample_scene.K, (640, 480))
     with pytest.raises(ProblemError, match="calibrated at 640 x 480"):

@@ -12,15 +12,13 @@ from spinscan.cli.display import print_table, wait_with_bar
 from spinscan.client import Client
 from spinscan.formats.types import Articulated, Mesh
 from spinscan.geometry.kinematics import posed_mesh
-from spinscan.geometry.overlay import Posed
-from spinscan.schemas.problems import InputError
 from spinscan.schemas.search import Match, SearchResult
 from spinscan.simulate.scoring import pose_errors
 from spinscan.surface.stack import build_stack
 from spinscan.surface.symmetry import SAME_POSE
 
 
-def _search(demo: Demo) -> SearchResult:
+def _search(demo: Demo, output: Path) -> SearchResult:
     with TemporaryDirectory() as data_dir, running_server(Path(data_dir)) as url, Client(url) as client:
         print(f"Registering {len(demo.models)} models with a server at {url}.")
         for name, model in demo.models.items():
@@ -28,12 +26,13 @@ def _search(demo: Demo) -> SearchResult:
         start = time.perf_counter()
         job = wait_with_bar(client, client.submit_search("demo", demo.scan, **demo.options), "scan")
         print(f"Searched {demo.description} in {time.perf_counter() - start:.2f} s.\n")
+        client.save_overlay(job.id, output)
         assert isinstance(job.result, SearchResult)
         return job.result
 
 
-def _shape(model: Mesh | Articulated, joints: dict[str, float | None] | None) -> Mesh:
-    return posed_mesh(model, joints or {}) if isinstance(model, Articulated) else model
+def _at_rest(model: Mesh | Articulated) -> Mesh:
+    return posed_mesh(model, {}) if isinstance(model, Articulated) else model
 
 
 def _joints(match: Match, true: dict[str, float]) -> str:
@@ -48,7 +47,7 @@ def _compare(demo: Demo, result: SearchResult) -> tuple[list[tuple[object, ...]]
     rows: list[tuple[object, ...]] = []
     unclaimed, missed = list(result.matches), 0
     for name, true_pose, _ in demo.truths:
-        stack, alike = build_stack(_shape(demo.models[name], None)), [m for m in unclaimed if m.model == name]
+        stack, alike = build_stack(_at_rest(demo.models[name])), [m for m in unclaimed if m.model == name]
         errors = pose_errors(stack, np.reshape([m.T_scene_model for m in alike], (-1, 4, 4)), true_pose)
         if errors.min(initial=1) < SAME_POSE:
             match = alike[errors.argmin()]
@@ -69,19 +68,10 @@ def _compare(demo: Demo, result: SearchResult) -> tuple[list[tuple[object, ...]]
 
 
 def run(scene: str, output: Path) -> int:
-    if output.suffix.lower() != ".png" or not output.parent.is_dir():
-        raise InputError("bad-output", f"Cannot write {output}: name a .png file in a folder that exists.")
     demo = SCENES[scene]()
-    result = _search(demo)
+    result = _search(demo, output)
     rows, right = _compare(demo, result)
     joints = "Joints in degrees (truth)" if demo.joints else ""
     print_table(("Model", "Truth", "Result", "Confidence", "Pose error", "Seen", joints), rows)
-    posed = [
-        Posed(
-            f"{m.model} {m.confidence:.2f}", _shape(demo.models[m.model], m.joints), np.array(m.T_scene_model)
-        )
-        for m in result.matches
-    ]
-    demo.draw(posed).save(output)
     print(f"\nThe scan, with the matches drawn over it: {output}")
     return 0 if right else 1

@@ -9,8 +9,6 @@ import numpy as np
 from spinscan.cli.background import running_server
 from spinscan.cli.display import print_table, wait_with_bar
 from spinscan.client import Client
-from spinscan.ctsift.projections import draw_projections
-from spinscan.ctsift.reference import build_reference
 from spinscan.formats.types import Volume
 from spinscan.geometry.transforms import apply
 from spinscan.schemas.ct import CtResult
@@ -23,7 +21,7 @@ _PRESENT = "wrench"
 _TOLERANCE_MM = 5
 
 
-def _search(bag: Volume, scans: dict[str, Volume]) -> CtResult:
+def _search(bag: Volume, scans: dict[str, Volume], output: Path) -> CtResult:
     with TemporaryDirectory() as data_dir, running_server(Path(data_dir)) as url, Client(url) as client:
         print(f"Registering {len(scans)} references with a server at {url}.")
         for name, scan in scans.items():
@@ -31,6 +29,7 @@ def _search(bag: Volume, scans: dict[str, Volume]) -> CtResult:
         start = time.perf_counter()
         job = wait_with_bar(client, client.submit_ct("demo", bag), "bag")
         print(f"Searched a simulated bag with metal streaks in {time.perf_counter() - start:.2f} s.\n")
+        client.save_overlay(job.id, output)
         assert job.result is not None
         return job.result
 
@@ -41,7 +40,7 @@ def run(output: Path) -> int:
     scans = {name: scan_alone(item, scanner, rng) for name, item in items.items()}
     bag, (truth,) = cluttered_bag(rng, [items[_PRESENT]], random_clutter(rng, 30), scanner, 40)
     assert truth is not None
-    result = _search(bag, scans)
+    result = _search(bag, scans, output)
 
     rows: list[tuple[object, ...]] = []
     for match in result.matches:
@@ -56,7 +55,5 @@ def run(output: Path) -> int:
             rows.append((name, "there", "MISSED") if name == _PRESENT else (name, "not there", "not found"))
     print_table(("Model", "Truth", "Result", "Confidence", "Pose error"), rows)
 
-    references = {match.model: build_reference(scans[match.model]) for match in result.matches}
-    draw_projections(bag, result.matches, references).save(output)
     print(f"\nThe bag from three sides, with the matches outlined: {output}")
     return 0 if right else 1

@@ -6,13 +6,13 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import PIL.Image
-import PIL.ImageDraw
 
 from spinscan.cli.background import running_server
 from spinscan.cli.display import print_table, wait_with_bar
 from spinscan.client import Client
 from spinscan.coregistration.horizon.overlay import draw_skyline
 from spinscan.geometry.attitude import degrees_between, rotation_of
+from spinscan.geometry.overlay import labelled, sheet
 from spinscan.schemas.horizon import HorizonResult, Orientation
 from spinscan.simulate.landscape import Weather
 from spinscan.simulate.terrain import mountains
@@ -33,13 +33,15 @@ def _orient(view: View, prior: Orientation) -> HorizonResult:
 
 
 def _side_by_side(view: View, orientations: dict[str, Orientation]) -> PIL.Image.Image:
-    rows, columns = view.photo.pixels.shape[:2]
-    sheet = PIL.Image.new("RGB", (columns * len(orientations), rows))
-    for index, (label, orientation) in enumerate(orientations.items()):
-        picture = draw_skyline(view.photo, view.camera, view.dem, view.position, orientation)
-        PIL.ImageDraw.Draw(picture).text((16, 12), label, font_size=28, stroke_width=2, stroke_fill="black")
-        sheet.paste(picture, (index * columns, 0))
-    return sheet
+    return sheet(
+        [
+            labelled(
+                draw_skyline(view.photo, view.camera, view.dem, view.position, orientation),
+                [((0, 20), label)],
+            )
+            for label, orientation in orientations.items()
+        ]
+    )
 
 
 def run(output: Path) -> int:

@@ -15,7 +15,7 @@ from spinscan.coregistration.multisensor.overlay import draw_on_photo
 from spinscan.coregistration.pipeline import Photo
 from spinscan.formats.types import Mesh
 from spinscan.geometry.attitude import degrees_between
-from spinscan.geometry.overlay import Posed, labelled
+from spinscan.geometry.overlay import Posed, labelled, sheet
 from spinscan.schemas.coregister import CoregisterResult
 from spinscan.simulate.objects import vehicles
 from spinscan.simulate.rigs import Capture, field_capture
@@ -47,11 +47,7 @@ def _before_and_after(capture: Capture, posed: list[Posed], result: CoregisterRe
         for kind, image, camera, _ in capture.shots
         for when, offset in (("before", (0.0, 0.0)), ("after", result.offsets.get(kind, (0.0, 0.0))))
     ]
-    width, height = pictures[0].size
-    sheet = Image.new("RGB", (2 * width, len(capture.shots) * height))
-    for index, picture in enumerate(pictures):
-        sheet.paste(picture, (index % 2 * width, index // 2 * height))
-    return sheet
+    return sheet(pictures)
 
 
 def run(output: Path) -> int:
@@ -79,7 +75,8 @@ def run(output: Path) -> int:
         ],
     )
     posed = [
-        Posed(match.model, models[match.model], np.array(match.T_scene_model)) for match in result.matches
+        Posed(number, match.model, models[match.model], np.array(match.T_scene_model), match.confidence)
+        for number, match in enumerate(result.matches, 1)
     ]
     _before_and_after(capture, posed, result).save(output)
     print(f"\nThe match on each image, before and after its offset: {output}")

@@ -1,17 +1,14 @@
 """What `spinscan demo` can show."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from PIL.Image import Image
 
 from spinscan.client.options import SceneKeywords
 from spinscan.client.sources import Source
 from spinscan.formats.types import Articulated, Mesh
 from spinscan.geometry.kinematics import posed_mesh
-from spinscan.geometry.overlay import Posed, draw_from_above, draw_overlay
 from spinscan.simulate.objects import excavator, vehicles
 from spinscan.simulate.scenes import Truth
 from spinscan.simulate.survey import airborne_survey
@@ -27,14 +24,12 @@ class Demo(NamedTuple):
     options: SceneKeywords
     truths: list[Truth]
     joints: dict[str, float]
-    draw: Callable[[Sequence[Posed]], Image]
 
 
 def bench() -> Demo:
     models, depth, K, truths = workbench()
     options: SceneKeywords = {"units": "m", "K": K, "depth_scale": DEPTH_SCALE}
-    draw = partial(draw_overlay, depth * DEPTH_SCALE, K)
-    return Demo("a cluttered 640 x 480 depth image", models, depth, options, truths, {}, draw)
+    return Demo("a cluttered 640 x 480 depth image", models, depth, options, truths, {})
 
 
 def survey() -> Demo:
@@ -44,9 +39,7 @@ def survey() -> Demo:
     cloud, truths = airborne_survey(np.random.default_rng(0), [(name, shapes[name]) for name in parked])
     description = f"{len(cloud.points):,} airborne points over 100 x 100 m"
     models: dict[str, Mesh | Articulated] = {**shapes, "excavator": excavator()}
-    return Demo(
-        description, models, cloud, {"units": "m"}, truths, joints, partial(draw_from_above, cloud.points)
-    )
+    return Demo(description, models, cloud, {"units": "m"}, truths, joints)
 
 
 SCENES = {"bench": bench, "survey": survey}

@@ -34,6 +34,13 @@ Columns = Annotated[
 Models = Annotated[list[str] | None, Option(help="Look only for this model. May be repeated.")]
 MinConfidence = Annotated[float | None, Option(help="The least confidence of a match.")]
 Csv = Annotated[Path | None, Option(dir_okay=False, help="Also write the result here, as CSV.")]
+Overlays = Annotated[
+    list[Path] | None,
+    Option(
+        dir_okay=False,
+        help="Also draw the result here: .png; of a range scan, .ply or .glb; of CT, .nrrd. May be repeated.",
+    ),
+]
 
 
 def remote(url: str | None, as_json: bool = False) -> "Commands":

@@ -22,7 +22,9 @@ from spinscan.client import Client
 from spinscan.client.client import present
 from spinscan.client.images import LabelledPicture
 from spinscan.client.options import ModelKeywords, SceneKeywords
+from spinscan.client.overlays import overlay_form
 from spinscan.schemas.catalog import LibraryInfo, ModelInfo
+from spinscan.schemas.drawing import OPTIONS
 from spinscan.schemas.inspection import Inspection
 from spinscan.schemas.jobs import DetectJob, Job, RecognizeJob, SearchJob
 from spinscan.schemas.search import SearchResult
@@ -32,19 +34,25 @@ from spinscan.schemas.search import SearchResult
 class Downloads:
     """Where to write a result. A bad place is refused now, not after a long search."""
 
-    csv: Path | None
-    geojson: Path | None
+    csv: Path | None = None
+    geojson: Path | None = None
+    overlays: Sequence[Path] = ()
 
     def __post_init__(self) -> None:
-        for path in (self.csv, self.geojson):
-            if path and not path.parent.is_dir():
+        for overlay in self.overlays:
+            overlay_form(overlay)
+        for path in filter(None, (self.csv, self.geojson, *self.overlays)):
+            if not path.parent.is_dir():
                 raise ValueError(f"Cannot write {path}: its folder does not exist.")
 
-    def write(self, client: Client, job_id: str) -> None:
+    def write(self, client: Client, job_id: str, **options: Any) -> None:
         if self.csv:
             self.csv.write_bytes(client.result_csv(job_id).encode())
         if self.geojson:
             self.geojson.write_text(json.dumps(client.result_geojson(job_id)))
+        for path in self.overlays:
+            known = OPTIONS[overlay_form(path)].model_fields
+            client.save_overlay(job_id, path, **{key: options[key] for key in options if key in known})
 
 
 class Commands:
@@ -102,11 +110,12 @@ class Commands:
             wait_with_bar(self.client, self.client.submit_inspect(file, **scene), file.name).result
         )
 
-    def horizon(self, photo: Path, dem: Path, keywords: dict[str, Any]) -> bool:
+    def horizon(self, photo: Path, dem: Path, keywords: dict[str, Any], downloads: Downloads) -> bool:
         job = self.client.submit_horizon(photo, dem=dem, **keywords)
         result = present(wait_with_bar(self.client, job, photo.name).result)
         if not self._print_json(result):
             print_orientation(result)
+        downloads.write(self.client, job.id)
         return result.orientation is not None
 
     def colours(self, library: str, model: str, images: Sequence[LabelledPicture]) -> None:

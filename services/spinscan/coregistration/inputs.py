@@ -22,7 +22,7 @@ def _image(file_id: str, fetch: Fetch) -> Image:
     return read_image(path, name=name)
 
 
-def _picture(file_id: str, camera: Camera, fetch: Fetch) -> tuple[Image, Calibration]:
+def picture_of(file_id: str, camera: Camera, fetch: Fetch) -> tuple[Image, Calibration]:
     image, calibration = _image(file_id, fetch), calibration_of(camera, fetch)
     rows, columns = image.pixels.shape[:2]
     if calibration.size and calibration.size != (columns, rows):
@@ -42,14 +42,16 @@ def examples_of(source: ColourSource, fetch: Fetch) -> Iterator[Example]:
 
 
 def photos_of(sensors: Sensors, fetch: Fetch) -> list[Photo]:
-    return [Photo(each.name, each.kind, *_picture(each.file, each.camera, fetch)) for each in sensors.images]
+    return [
+        Photo(each.name, each.kind, *picture_of(each.file, each.camera, fetch)) for each in sensors.images
+    ]
 
 
 def orient_photo(
     request: HorizonRequest, dem: Dem, fetch: Fetch, ready: Callable[[], OnStage]
 ) -> HorizonResult:
     """`ready` is called once the files are known to be good, and gives the reporter of stages."""
-    photo, camera = _picture(request.photo.file, request.photo.camera, fetch)
+    photo, camera = picture_of(request.photo.file, request.photo.camera, fetch)
     result = orient(
         photo,
         camera,

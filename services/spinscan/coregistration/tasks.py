@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from spinscan.coregistration.colour.training import train
+from spinscan.coregistration.drawing import draw
 from spinscan.coregistration.horizon import warmup as horizon_warmup
 from spinscan.coregistration.inputs import examples_of, orient_photo, photos_of
 from spinscan.coregistration.multisensor import warmup as multisensor_warmup
 from spinscan.coregistration.pipeline import coregister
 from spinscan.formats.dem import read_dem
+from spinscan.jobs.drawing import drawing_task
 from spinscan.jobs.suiting import suited
 from spinscan.jobs.task import Context, Task
 from spinscan.jobs.warmup import FirstUse
@@ -62,4 +64,9 @@ def colours(body: Mapping[str, Any], context: Context) -> ColourResult:
 
 
 WARM_UPS = [multisensor_warmup.warm_up, horizon_warmup.warm_up]
-TASKS: dict[str, Task] = {"coregister": multisensor, "horizon": horizon, "colours": colours}
+TASKS: dict[str, Task] = {
+    "coregister": multisensor,
+    "horizon": horizon,
+    "colours": colours,
+    "draw": drawing_task(draw),
+}

@@ -6,18 +6,24 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
+from PIL.Image import Image
+
 from spinscan.ctsift.pipeline import find_items
+from spinscan.ctsift.projections import draw_projections, items_of
 from spinscan.ctsift.reference import REFERENCE_VERSION, Reference, build_reference
+from spinscan.ctsift.slices import slices_nrrd
 from spinscan.ctsift.warmup import warm_up
 from spinscan.formats.kinds import kind_of
 from spinscan.formats.read import read_model
 from spinscan.formats.types import Mesh, Model, Volume
 from spinscan.formats.volumes import read_volume
+from spinscan.jobs.drawing import drawing_task
 from spinscan.jobs.suiting import suited
 from spinscan.jobs.task import Context, Task
 from spinscan.jobs.warmup import FirstUse
 from spinscan.schemas.catalog import ModelInfo
 from spinscan.schemas.ct import CtResult
+from spinscan.schemas.drawing import DrawRequest
 from spinscan.schemas.problems import InputError
 from spinscan.schemas.requests import ModelOptions, RecognizeRequest, RegisterRequest, SceneOptions
 from spinscan.schemas.units import METRES
@@ -60,6 +66,14 @@ def search(body: Mapping[str, Any], context: Context) -> CtResult:
     result = find_items(volume, references, min_confidence=request.min_confidence, on_stage=on_stage)
     result.notes += skipped
     return result
+
+
+def draw(order: DrawRequest, context: Context) -> bytes | Image:
+    scene, store = RecognizeRequest.model_validate(order.request).scene, context.store
+    volume = read_scan(store.files.fetch(scene.file), scene)
+    references = {entry.name: _opened(store, entry.file, entry.options()) for entry in context.models}
+    items = items_of(CtResult.model_validate(order.result), references, order.options.only)
+    return draw_projections(volume, items) if order.form == "png" else slices_nrrd(volume, items)
 
 
 def read_scan(file: Fetched, options: SceneOptions | ModelOptions) -> Volume:
@@ -106,4 +120,4 @@ def _saved(
 
 
 WARM_UPS = [warm_up]
-TASKS: dict[str, Task] = {"register": register, "search": search, "ct": search}
+TASKS: dict[str, Task] = {"register": register, "search": search, "ct": search, "draw": drawing_task(draw)}

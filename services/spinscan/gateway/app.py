@@ -16,7 +16,7 @@ from spinscan.gateway import problems
 from spinscan.gateway.backend import Backend
 from spinscan.gateway.body_limit import BodyLimit
 from spinscan.gateway.guard import Guard
-from spinscan.gateway.routes import files, health, jobs, libraries, results
+from spinscan.gateway.routes import files, health, jobs, libraries, overlays, results
 from spinscan.gateway.waiting import Waiter
 from spinscan.jobs.board import Board
 from spinscan.jobs.housekeeping import keep_house_until
@@ -55,7 +55,7 @@ def create_app(settings: Settings, redis_url: str) -> FastAPI:
     app.add_middleware(BodyLimit)
     app.add_middleware(Guard, keys=settings.keys)
     problems.install(app)
-    for routes in (jobs, files, libraries, results, health):
+    for routes in (jobs, files, libraries, overlays, results, health):
         app.include_router(routes.router)
     app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
     _describe_keys(app)

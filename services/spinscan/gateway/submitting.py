@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -16,8 +16,10 @@ from spinscan.jobs.record import JobRecord
 from spinscan.jobs.retention import want_files
 from spinscan.jobs.routes import QUEUES
 from spinscan.schemas.colour import ColourRequest
+from spinscan.schemas.coregister import CoregisterRequest
 from spinscan.schemas.fields import Strict
-from spinscan.schemas.jobs import Job, JobType, TaskType
+from spinscan.schemas.jobs import About, Job, JobType
+from spinscan.schemas.kinds import WorkerKind
 from spinscan.schemas.problems import InputError
 from spinscan.schemas.requests import LibraryRequest, RegisterRequest
 
@@ -49,8 +51,9 @@ class Submitter:
     def __init__(self, backend: Backend, response: Response, wait: float, key: str | None) -> None:
         self._backend, self._response, self._wait, self._key = backend, response, wait, key
 
-    async def __call__(self, job_type: JobType, request: Strict) -> Job:
-        record = await run_in_threadpool(self._accept, job_type, request)
+    async def __call__(self, job_type: JobType, request: Strict, file_name: str | None = None) -> Job:
+        """`file_name` is the caller's name for the scan, which an earlier upload may have named otherwise."""
+        record = await run_in_threadpool(self._accept, job_type, request, file_name)
         self._response.headers["Location"] = f"/v1/jobs/{record.id}"
         if self._wait:
             # The job is accepted: whatever happens now, the caller must still learn its id.
@@ -64,16 +67,18 @@ class Submitter:
         def check_all() -> None:
             if not self._earlier():
                 check()
-                self._check_room(job_type)
+                check_room(self._backend, QUEUES[job_type])
 
         await run_in_threadpool(check_all)
 
     def _earlier(self) -> JobRecord | None:
         return self._backend.board.submitted(self._key) if self._key else None
 
-    def _accept(self, job_type: JobType, request: Strict) -> JobRecord:
+    def _accept(self, job_type: JobType, request: Strict, file_name: str | None) -> JobRecord:
         new = JobRecord.new(job_type, request.model_dump(mode="json"))
-        record = self._earlier() or self._backend.board.submit(self._prepared(new, request), self._key)
+        record = self._earlier() or self._backend.board.submit(
+            self._prepared(new, request, file_name), self._key
+        )
         if (record.type, record.request) != (new.type, new.request):
             raise InputError(
                 "key-reused",
@@ -82,28 +87,35 @@ class Submitter:
         _log.info("Accepted", extra={"job": record.id, "type": job_type})
         return record
 
-    def _prepared(self, record: JobRecord, request: Strict) -> JobRecord:
+    def _prepared(self, record: JobRecord, request: Strict, file_name: str | None) -> JobRecord:
         store, redis = self._backend.store, self._backend.board.redis
-        self._check_room(record.type)
+        check_room(self._backend, QUEUES[record.type])
         if isinstance(request, LibraryRequest):
             record.models = store.libraries.to_search(request.library, request.models)
         if isinstance(request, ColourRequest):
             store.libraries.models(request.library, [request.model])
-        record.files = sorted(set(_files_in(record.request)))
+        # The scan comes first, as the file that the job is about.
+        record.files = list(dict.fromkeys(_files_in([record.request.get("scene"), record.request])))
         want_files(redis, record.files)
-        for file in record.files:
-            store.files.get(file)
+        names = [store.files.get(file).name for file in record.files]
+        record.about = About(
+            library=getattr(request, "library", None),
+            model=getattr(request, "model", None),
+            file=file_name or next(iter(names), None),
+            images=[image.name for image in request.images] if isinstance(request, CoregisterRequest) else [],
+            regions_only=record.request.get("identify") is False,
+        )
         if isinstance(request, RegisterRequest):
             store.libraries.create(request.library)
         return record
 
-    def _check_room(self, job_type: TaskType) -> None:
-        kinds, limit = QUEUES[job_type], self._backend.settings.max_queued
-        for kind, depth in zip(kinds, self._backend.board.depths(kinds), strict=True):
-            if depth >= limit:
-                raise InputError(
-                    "queue-full", f"{depth:,} jobs wait for a {kind} worker. Try again later, or add workers."
-                )
+
+def check_room(backend: Backend, kinds: Sequence[WorkerKind]) -> None:
+    for kind, depth in zip(kinds, backend.board.depths(kinds), strict=True):
+        if depth >= backend.settings.max_queued:
+            raise InputError(
+                "queue-full", f"{depth:,} jobs wait for a {kind} worker. Try again later, or add workers."
+            )
 
 
 def _files_in(part: JsonValue) -> Iterator[str]:

@@ -5,9 +5,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 from spinscan.formats.read import read_model
+from spinscan.jobs.drawing import drawing_task
 from spinscan.jobs.suiting import suited
 from spinscan.jobs.task import Context, Task
 from spinscan.jobs.warmup import FirstUse
+from spinscan.recognition.drawing.task import draw
 from spinscan.recognition.pipeline import identify, recognize
 from spinscan.recognition.warmup import warm_up
 from spinscan.schemas.catalog import ModelInfo
@@ -67,4 +69,5 @@ TASKS: dict[str, Task] = {
     "search": search,
     "recognize": search,
     "identify": identify_part,
+    "draw": drawing_task(draw),
 }

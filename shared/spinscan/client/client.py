@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, Self, TypeVar, Unpack
 from urllib.parse import quote
 
+import httpx
 from numpy.typing import ArrayLike
 from pydantic import TypeAdapter, ValidationError
 
@@ -28,6 +29,7 @@ from spinscan.client.options import (
     scene_options,
     split_search,
 )
+from spinscan.client.overlays import OverlayKeywords, overlay_form
 from spinscan.client.sources import AnySource, FilePath, ModelSource, Source, opened
 from spinscan.client.transport import Transport
 from spinscan.formats.types import Dem, Volume
@@ -35,6 +37,7 @@ from spinscan.schemas.catalog import FileInfo, LibraryInfo, ModelInfo
 from spinscan.schemas.colour import ColourResult
 from spinscan.schemas.coregister import CoregisterResult
 from spinscan.schemas.ct import CtResult
+from spinscan.schemas.drawing import Form
 from spinscan.schemas.horizon import HorizonResult, Orientation
 from spinscan.schemas.inspection import Inspection
 from spinscan.schemas.jobs import (
@@ -244,6 +247,19 @@ class Client:
     def result_geojson(self, job_id: str) -> dict[str, Any]:
         """The footprints that a search found, as a FeatureCollection."""
         return dict(self._call("GET", _path("jobs", job_id, "result.geojson")))
+
+    def overlay(self, job_id: str, form: Form = "png", **options: Unpack[OverlayKeywords]) -> bytes:
+        """A job's result drawn over its input. Range scans also have "ply" and "glb", and CT has "nrrd"."""
+        query: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
+        # The server answers once a worker has drawn it, and sets its own limit on that.
+        patient = httpx.Timeout(self._timeout, read=None)
+        path = _path("jobs", job_id, f"overlay.{form}")
+        with self._transport.stream("GET", path, params=query, timeout=patient) as reply:
+            return reply.read()
+
+    def save_overlay(self, job_id: str, file: FilePath, **options: Unpack[OverlayKeywords]) -> None:
+        """`overlay`, in the form that the file's extension names."""
+        Path(file).write_bytes(self.overlay(job_id, overlay_form(file), **options))
 
     def cancel(self, job_id: str) -> Job:
         return JOB.validate_python(self._call("POST", _path("jobs", job_id, "cancel")))

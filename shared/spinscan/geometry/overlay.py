@@ -9,21 +9,34 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from spinscan.formats.types import Mesh
-from spinscan.geometry.kernel import Doubles
+from spinscan.geometry.kernel import Doubles, Flags
 from spinscan.geometry.rendering import render_depth, triangle_normals
-from spinscan.geometry.transforms import apply, rigid
+from spinscan.geometry.transforms import apply
+from spinscan.schemas.drawing import colour_of, label_of
 
-COLOURS = np.array(
-    [(230, 159, 0), (86, 180, 233), (0, 170, 125), (240, 228, 66), (213, 94, 0), (204, 121, 167)]
-)
+Label = tuple[tuple[float, float], str]
 _LIGHT = np.array([0.35, 0.55, 0.76])
-_ZOOM = 2
+_PIXELS = 1280
+_DASH = 7
 
 
 class Posed(NamedTuple):
-    label: str
+    """`number` counts from 1, and picks the colour."""
+
+    number: int
+    name: str
     mesh: Mesh
     pose: Doubles
+    confidence: float
+    doubtful: bool = False
+
+    @property
+    def label(self) -> str:
+        return label_of(self.name, self.confidence, self.doubtful)
+
+    @property
+    def vertices(self) -> Doubles:
+        return apply(self.pose, self.mesh.vertices)
 
 
 def _shade(normals: Doubles) -> Doubles:
@@ -31,48 +44,74 @@ def _shade(normals: Doubles) -> Doubles:
     return np.nan_to_num(brightness, nan=0.1)[..., None]
 
 
+def dashed(line: Flags) -> Flags:
+    """How a doubtful object's outline is drawn."""
+    rows, columns = np.ogrid[: line.shape[0], : line.shape[1]]
+    dashes: Flags = line & ((rows // _DASH + columns // _DASH) % 2 == 0)
+    return dashes
+
+
+def _window(vertices: Doubles, K: Doubles, shape: tuple[int, ...]) -> tuple[slice, slice]:
+    """The rows and columns that a mesh may cover. A survey has hundreds, each in a small part."""
+    seen = vertices[vertices[:, 2] > 0] @ K.T
+    pixels = seen[:, 1::-1] / seen[:, 2:]
+    low = np.clip(pixels.min(axis=0, initial=np.inf) - 4, 0, shape[:2]).astype(int)
+    high = np.clip(pixels.max(axis=0, initial=-np.inf) + 5, low, shape[:2]).astype(int)
+    return slice(low[0], high[0]), slice(low[1], high[1])
+
+
+def _paint(picture: NDArray[Any], z: NDArray[Any], K: Doubles, model: Posed) -> Label | None:
+    vertices, triangles, colour = model.vertices, model.mesh.triangles, np.array(colour_of(model.number))
+    rows, columns = window = _window(vertices, K, z.shape)
+    picture, z, K = picture[window], z[window], K - np.outer((columns.start, rows.start, 0), (0, 0, 1))
+    drawn, hit = render_depth(vertices, triangles, K, z.shape)
+    if not (shown := hit >= 0).any():
+        return None
+    outline = ndimage.binary_dilation(shown, iterations=2) & ~ndimage.binary_fill_holes(shown)
+    picture[dashed(outline) if model.doubtful else outline] = colour
+    lit = colour * _shade(triangle_normals(vertices, triangles)[hit[shown]])
+    hidden = z[shown] < drawn[shown] - 0.08 * np.ptp(vertices, axis=0).max()
+    opacity = np.where(hidden, 0.2, 0.8) * (0.3 if model.doubtful else 1)
+    picture[shown] += opacity[:, None] * (lit - picture[shown])
+    down, right = np.nonzero(shown)
+    return (columns.start + right.mean(), rows.start + down.min() - 14), model.label
+
+
 def draw_overlay(depth: NDArray[Any], K: Doubles, models: Sequence[Posed]) -> Image.Image:
     """The scan in grey and each model in colour, faint where it is hidden. `depth` is in the models' unit."""
-    z = np.where(depth > 0, depth, np.nan)
+    z, zoom = np.where(depth > 0, depth, np.nan), max(round(_PIXELS / max(depth.shape)), 1)
     down, right = np.gradient(np.log(z))
-    shading = _shade(np.dstack([-right * K[0, 0], -down * K[1, 1], np.ones_like(z)]))
-    picture = np.kron(215 * shading, np.ones((_ZOOM, _ZOOM, 3)))
-    z = np.kron(z, np.ones((_ZOOM, _ZOOM)))
-    zoomed = np.array([[_ZOOM, 0, (_ZOOM - 1) / 2], [0, _ZOOM, (_ZOOM - 1) / 2], [0, 0, 1]]) @ K
-    labels = []
-    for number, (label, mesh, pose) in enumerate(models):
-        vertices = apply(pose, mesh.vertices)
-        drawn, hit = render_depth(vertices, mesh.triangles, zoomed, picture.shape[:2])
-        shown = hit >= 0
-        if shown.any():
-            colour = COLOURS[number % len(COLOURS)] * _shade(
-                triangle_normals(vertices, mesh.triangles)[hit[shown]]
-            )
-            hidden = z[shown] < drawn[shown] - 0.08 * np.ptp(vertices, axis=0).max()
-            picture[shown] += np.where(hidden, 0.15, 0.8)[:, None] * (colour - picture[shown])
-            rows, columns = np.nonzero(shown)
-            labels.append(((columns.mean(), rows.min() - 10), label))
-    return labelled(Image.fromarray(picture.astype(np.uint8)), labels)
+    # At a rim the slope is unknown, and a lone return must still show.
+    slopes = np.nan_to_num(np.dstack([-right * K[0, 0], -down * K[1, 1]]))
+    shading = _shade(np.dstack([slopes, z / z]))
+    picture = np.kron(215 * shading, np.ones((zoom, zoom, 3)))
+    z = np.kron(z, np.ones((zoom, zoom)))
+    zoomed = np.array([[zoom, 0, (zoom - 1) / 2], [0, zoom, (zoom - 1) / 2], [0, 0, 1]]) @ K
+    labels = [_paint(picture, z, zoomed, model) for model in models[::-1]][::-1]  # the surest on top
+    return labelled(Image.fromarray(picture.astype(np.uint8)), list(filter(None, labels)))
 
 
-def labelled(image: Image.Image, labels: Sequence[tuple[tuple[float, float], str]]) -> Image.Image:
-    """The image, with each text written about its place."""
-    pen = ImageDraw.Draw(image)
-    for place, label in labels:
-        pen.text(place, label, "white", anchor="mm", font_size=20, stroke_width=3, stroke_fill="black")
+def labelled(image: Image.Image, labels: Sequence[Label]) -> Image.Image:
+    """The image, with each text written near its place. One that would cover an earlier one is left out."""
+    pen, taken = ImageDraw.Draw(image), np.zeros(image.size[::-1], bool)
+    for (x, y), label in labels:
+        half = min(pen.textlength(label, font_size=20), image.width) / 2
+        x = min(max(x, half + 4), image.width - half - 4)
+        for line in np.clip(y + np.array([0, -22, 22]), 12, image.height - 12):
+            box = taken[max(int(line) - 10, 0) : int(line) + 10, max(int(x - half), 0) : int(x + half)]
+            if not box.any():
+                box[:] = True
+                pen.text(
+                    (x, line), label, "white", anchor="mm", font_size=20, stroke_width=3, stroke_fill="black"
+                )
+                break
     return image
 
 
-def draw_from_above(points: Doubles, models: Sequence[Posed], pixels: int = 600) -> Image.Image:
-    """`draw_overlay` for a survey, with poses in its own frame."""
-    low, high = np.quantile(points[:: 1 + len(points) // 20_000], [0.001, 0.999], axis=0)
-    width, rotation = float((high - low)[:2].max()), np.diag([1.0, -1, -1])
-    camera = rigid(rotation, (0, 0, 20 * width) - rotation @ (low + high) / 2)
-    K = np.array([[20 * pixels, 0, pixels / 2], [0, 20 * pixels, pixels / 2], [0, 0, 1]])
-    seen = apply(camera, points) @ K.T
-    x, y = np.clip(np.rint(seen[:, :2] / seen[:, 2:]), 0, pixels - 1).astype(int).T
-    depth = np.full((pixels, pixels), np.inf)
-    np.minimum.at(depth, (y, x), seen[:, 2])
-    depth = np.where(np.isinf(depth), ndimage.minimum_filter(depth, 3), depth)
-    in_camera = [model._replace(pose=camera @ model.pose) for model in models]
-    return draw_overlay(ndimage.median_filter(np.nan_to_num(depth, posinf=0), 3), K, in_camera)
+def sheet(pictures: Sequence[Image.Image], columns: int = 2) -> Image.Image:
+    """Pictures in rows, each in a cell as large as the largest."""
+    width, height = (max(sides) for sides in zip(*(picture.size for picture in pictures), strict=True))
+    whole = Image.new("RGB", (min(len(pictures), columns) * width, -(-len(pictures) // columns) * height))
+    for index, picture in enumerate(pictures):
+        whole.paste(picture, (index % columns * width, index // columns * height))
+    return whole

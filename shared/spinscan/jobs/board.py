@@ -18,12 +18,11 @@ from rq import Queue
 from rq.job import Job as Ticket
 from rq.serializers import JSONSerializer
 
-from spinscan.jobs.record import JobRecord
+from spinscan.jobs.record import JobRecord, unknown_job
 from spinscan.jobs.routes import QUEUES
 from spinscan.jobs.tally import tally_change
 from spinscan.schemas.jobs import TaskType
 from spinscan.schemas.kinds import WORKER_KINDS, WorkerKind
-from spinscan.schemas.problems import InputError
 from spinscan.schemas.settings import Settings
 
 ENDED_CHANNEL = "spinscan:ended"
@@ -54,10 +53,7 @@ def public_record(job_id: str, text: bytes | None) -> JobRecord:
     """The record from what `record_key` holds, unless it is a part's."""
     if text and not (record := JobRecord.model_validate_json(text)).parent:
         return record
-    raise InputError(
-        "unknown-job",
-        f"There is no job {job_id[:80]!r}, or it has expired. GET /v1/jobs lists those there are.",
-    )
+    raise unknown_job(job_id)
 
 
 def is_full(error: RedisError) -> bool:
@@ -85,7 +81,8 @@ class Board:
                 return earlier
             pipe.multi()
             pipe.set(record_key(record.id), record.model_dump_json())
-            pipe.zadd(_INDEX, {record.id: record.created_at.timestamp()})
+            if record.is_public:
+                pipe.zadd(_INDEX, {record.id: record.created_at.timestamp()})
             if key:
                 pipe.set(_idempotency_key(key), record.id, px=self._kept_ms)
             self._issue_ticket(pipe, record)

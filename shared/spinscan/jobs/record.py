@@ -2,17 +2,24 @@
 
 import uuid
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 from pydantic import Field, JsonValue
 
 from spinscan.jobs.routes import QUEUES
 from spinscan.schemas.catalog import ModelInfo
-from spinscan.schemas.jobs import JOB, BaseJob, Job, Progress, Status, TaskType
+from spinscan.schemas.jobs import JOB, BaseJob, Job, JobType, Progress, Status, TaskType
 from spinscan.schemas.kinds import WorkerKind
-from spinscan.schemas.problems import Problem
+from spinscan.schemas.problems import InputError, Problem
 
 WAITING = Progress(stage="waiting for a worker", fraction=0)
+
+
+def unknown_job(job_id: str) -> InputError:
+    return InputError(
+        "unknown-job",
+        f"There is no job {job_id[:80]!r}, or it has expired. GET /v1/jobs lists those there are.",
+    )
 
 
 class JobRecord(BaseJob):
@@ -55,7 +62,13 @@ class JobRecord(BaseJob):
     def seconds_waited(self) -> float:
         return max((datetime.now(UTC) - self.queued_at).total_seconds(), 0)
 
+    @property
+    def is_public(self) -> bool:
+        return self.type in get_args(JobType)
+
     def public(self) -> Job:
+        if not self.is_public:
+            raise unknown_job(self.id)
         return JOB.validate_python(self, from_attributes=True)
 
     def wait_in(self, queue: WorkerKind) -> None:

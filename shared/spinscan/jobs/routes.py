@@ -10,10 +10,11 @@ QUEUES: dict[TaskType, tuple[WorkerKind, ...]] = {
     "import": ("ingest",),
     "recognize": ("recognition",),
     "identify": ("recognition",),
+    "draw": ("recognition", "coregistration", "ctsift"),
     "detect": ("detection",),
     "ct": ("ctsift",),
     "coregister": ("coregistration",),
     "horizon": ("coregistration",),
     "colours": ("coregistration",),
 }
-"""A job starts in the first, and may be handed on to one of the others."""
+"""A job starts in the first, and may be handed on to one of the others. `draw` may start in any."""

@@ -17,7 +17,8 @@ from spinscan.schemas.search import SearchResult
 JobType = Literal[
     "register", "search", "recognize", "detect", "ct", "coregister", "horizon", "colours", "inspect", "import"
 ]
-TaskType = JobType | Literal["identify"]  # the last is a part of a detection, which callers never see
+# Callers never see these: a part of a detection, and the gateway's errands.
+TaskType = JobType | Literal["identify", "draw"]
 Status = Literal["queued", "running", "succeeded", "failed", "canceled"]
 EXAMPLE_JOB_ID = "0b6f3c1e52d94a7f8c21e6b4d5a09f37"
 
@@ -25,6 +26,16 @@ EXAMPLE_JOB_ID = "0b6f3c1e52d94a7f8c21e6b4d5a09f37"
 class Progress(BaseModel):
     stage: str = Field(examples=["reading the scan"])
     fraction: float = Field(ge=0, le=1, description="The share of the job that is done.", examples=[0.05])
+
+
+class About(BaseModel):
+    """What a job was given."""
+
+    library: str | None = Field(default=None, examples=["parts"])
+    model: str | None = Field(default=None, description="The one that it adds or trains.", examples=[None])
+    file: str | None = Field(default=None, description="Its scan, photo or model.", examples=["scan.ply"])
+    images: list[str] = Field(default=[], description="Of a `coregister` job.")
+    regions_only: bool = Field(default=False, description="A `detect` job with `identify: false`.")
 
 
 class BaseJob(BaseModel):
@@ -37,6 +48,7 @@ class BaseJob(BaseModel):
         examples=[{"reading the scan": 0.004}],
     )
     created_at: datetime
+    about: About = About()
 
     @property
     def ended(self) -> bool:

@@ -31,6 +31,7 @@ def search(
     regions_only: Annotated[bool, Option("--regions-only", help="Detect, but identify nothing.")] = False,
     csv: options.Csv = None,
     geojson: Annotated[Path | None, Option(dir_okay=False, help="Also write the footprints here.")] = None,
+    overlay: options.Overlays = None,
     url: options.Url = None,
     as_json: options.Json = False,
 ) -> None:
@@ -40,8 +41,30 @@ def search(
     given = keywords(units=units, viewpoint=viewpoint, camera=intrinsics, depth_scale=depth_scale)
     given |= keywords(spacing=spacing, series=series, floats_per_point=floats_per_point, columns=columns)
     given |= keywords(models=model or None, min_confidence=min_confidence)
-    if not remote(url, as_json).search(library, scan, given, Downloads(csv, geojson), detect, regions_only):
+    downloads = Downloads(csv, geojson, overlay or ())
+    if not remote(url, as_json).search(library, scan, given, downloads, detect, regions_only):
         raise Exit(NO_MATCH)
+
+
+@app.command("overlay")
+def draw_overlay(
+    job: Annotated[str, Argument(help="A search or a horizon job. `spinscan jobs` lists them.")],
+    files: Annotated[
+        list[Path], Argument(dir_okay=False, help=".png; of a range scan, .ply or .glb; of CT, .nrrd.")
+    ],
+    only: Annotated[int | None, Option(help="Draw only this object, counted from 1.")] = None,
+    points: Annotated[int | None, Option(help="For .ply and .glb: the most points of the scan.")] = None,
+    image: Annotated[str | None, Option(help="For a coregistration's .png: only this image.")] = None,
+    uncorrected: Annotated[
+        bool, Option("--uncorrected", help="For .png: without the offsets, or at the horizon's prior.")
+    ] = False,
+    url: options.Url = None,
+) -> None:
+    """Draw a past job's result over its input."""
+    from spinscan.cli.remote import Downloads
+
+    given = keywords(only=only, points=points, image=image, corrected=False if uncorrected else None)
+    Downloads(overlays=files).write(remote(url).client, job, **given)
 
 
 @app.command()

@@ -34,6 +34,7 @@ def coregister(
     model: options.Models = None,
     min_confidence: options.MinConfidence = None,
     csv: options.Csv = None,
+    overlay: options.Overlays = None,
     url: options.Url = None,
     as_json: options.Json = False,
 ) -> None:
@@ -45,7 +46,7 @@ def coregister(
     given |= keywords(
         images=[("color", text) for text in color or []] + [("thermal", text) for text in thermal or []]
     )
-    if not remote(url, as_json).coregister(library, scan, given, Downloads(csv, None)):
+    if not remote(url, as_json).coregister(library, scan, given, Downloads(csv, None, overlay or ())):
         raise Exit(NO_MATCH)
 
 
@@ -65,12 +66,17 @@ def horizon(
     pixel: Annotated[
         list[str] | None, Option(metavar="COLUMN,ROW", help="Give the terrain's range here. May be repeated.")
     ] = None,
+    overlay: Annotated[
+        Path | None, Option(dir_okay=False, help="Also draw the skyline, as this .png.")
+    ] = None,
     url: options.Url = None,
     as_json: options.Json = False,
 ) -> None:
     """Orient a photograph by its skyline."""
+    from spinscan.cli.remote import Downloads
+
     given = keywords(camera=camera, position=position, orientation=orientation, pixels=pixel)
-    if not remote(url, as_json).horizon(photo, dem, given):
+    if not remote(url, as_json).horizon(photo, dem, given, Downloads(overlays=[overlay] if overlay else ())):
         raise Exit(NO_MATCH)
 
 

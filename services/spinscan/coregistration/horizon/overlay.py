@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from spinscan.coregistration.horizon.skyline import render_skyline
 from spinscan.coregistration.horizon.terrain import stand
+from spinscan.coregistration.viewable import viewable
 from spinscan.formats.types import Calibration, Dem, Image
 from spinscan.geometry.attitude import rotation_of
 from spinscan.geometry.lens import to_pixels, to_rays
@@ -15,20 +16,11 @@ from spinscan.schemas.horizon import Orientation
 _KNOWN, _DOUBTFUL = (255, 30, 30), (255, 200, 0)
 
 
-def _picture(photo: Image) -> PIL.Image.Image:
-    pixels = photo.pixels
-    if pixels.dtype != np.uint8:
-        pixels = np.nan_to_num(np.interp(pixels, np.nanpercentile(pixels, [1, 99]), [0, 255])).astype(
-            np.uint8
-        )
-    return PIL.Image.fromarray(pixels).convert("RGB")
-
-
 def draw_skyline(
     photo: Image, camera: Calibration, dem: Dem, position: ArrayLike, orientation: Orientation
 ) -> PIL.Image.Image:
     """In red, or in yellow where the DEM may end before the true skyline."""
-    picture = _picture(photo)
+    picture = viewable(photo)
     skyline = render_skyline(stand(dem, np.array(position, dtype=np.float64)), 1 / camera.K[0, 0])
     rays = skyline.directions() @ rotation_of(orientation.angles)
     # Beyond the corners a distortion's polynomial may fold back into the picture.

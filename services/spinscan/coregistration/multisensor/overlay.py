@@ -7,22 +7,22 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from spinscan.coregistration.multisensor.optical import Photo
+from spinscan.coregistration.viewable import viewable
 from spinscan.geometry.lens import to_rays
-from spinscan.geometry.overlay import COLOURS, Posed, labelled
+from spinscan.geometry.overlay import Posed, dashed, labelled
 from spinscan.geometry.rendering import render_depth, triangle_normals
 from spinscan.geometry.transforms import apply
+from spinscan.schemas.drawing import colour_of
 
-_WIDTH = 900
+_WIDTH = 1200
 
 
 def draw_on_photo(photo: Photo, models: Sequence[Posed], offset: ArrayLike = (0, 0)) -> Image.Image:
-    """The poses are in the scene's frame. A thermal image is stretched to the full range of greys."""
-    pixels = np.nan_to_num(photo.image.pixels)
-    if pixels.dtype != np.uint8:
-        pixels = np.interp(pixels, np.quantile(pixels[::4, ::4], (0.002, 0.998)), (0, 255)).astype(np.uint8)
-    zoom = _WIDTH / pixels.shape[1]
-    shape = max(round(pixels.shape[0] * zoom), 1), _WIDTH
-    picture = np.array(Image.fromarray(pixels).convert("RGB").resize(shape[::-1], Image.Resampling.BICUBIC))
+    """The poses are in the scene's frame. A doubtful model has only its outline, dashed."""
+    image = viewable(photo.image)
+    zoom = _WIDTH / image.width
+    shape = max(round(image.height * zoom), 1), _WIDTH
+    picture = np.array(image.resize(shape[::-1], Image.Resampling.BICUBIC))
     # The models are drawn through a pinhole, which each pixel then looks up through the lens.
     K = np.diag([zoom, zoom, 1]) @ photo.camera.K + np.outer((_WIDTH / 4, _WIDTH / 4, 0), (0, 0, 1))
     places = (np.indices(shape)[::-1].transpose(1, 2, 0) + 0.5) / zoom - 0.5 - np.asarray(offset)
@@ -30,8 +30,9 @@ def draw_on_photo(photo: Photo, models: Sequence[Posed], offset: ArrayLike = (0,
     lookup = np.nan_to_num(to_rays(photo.camera, places) @ K[1::-1].T)
     y, x = np.clip(np.rint(lookup), 0, np.subtract(room, 1)).astype(int).transpose(2, 0, 1)
     labels = []
-    for number, (label, mesh, pose) in enumerate(models):
-        vertices = apply(photo.camera.T_camera_scene @ pose, mesh.vertices)
+    for model in reversed(models):  # the surest on top
+        mesh = model.mesh
+        vertices = apply(photo.camera.T_camera_scene, model.vertices)
         hit = render_depth(vertices, mesh.triangles, K, room)[1][y, x]
         normals = triangle_normals(vertices, mesh.triangles)
         normals = (normals / (np.linalg.norm(normals, axis=1, keepdims=True) + 1e-300))[hit]
@@ -39,7 +40,8 @@ def draw_on_photo(photo: Photo, models: Sequence[Posed], offset: ArrayLike = (0,
             both = (hit >= 0) & (np.roll(hit, 1, axis) >= 0)
             outline = (hit >= 0) != (np.roll(hit, 1, axis) >= 0)
             crease = both & (np.abs((normals * np.roll(normals, 1, axis)).sum(axis=2)) < 0.75)
-            picture[outline | np.roll(outline, -1, axis) | crease] = COLOURS[number % len(COLOURS)]
+            outline |= np.roll(outline, -1, axis)
+            picture[dashed(outline) if model.doubtful else outline | crease] = colour_of(model.number)
         rows, columns = np.nonzero(hit >= 0)
-        labels += [((columns.mean(), rows.min() - 14), label)] if len(rows) else []
-    return labelled(Image.fromarray(picture), labels)
+        labels += [((columns.mean(), rows.min() - 14), model.label)] if len(rows) else []
+    return labelled(Image.fromarray(picture), labels[::-1])

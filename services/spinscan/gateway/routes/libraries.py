@@ -125,7 +125,7 @@ async def search(
     """
     await submit.before_upload("search", lambda: backend.store.libraries.models(library, query.models or []))
     file = await receive_file(request, query.name, backend)
-    return await submit("search", query.request(library, file.id))
+    return await submit("search", query.request(library, file.id), query.name)
 
 
 @router.get("/{library}/archive", response_class=StreamingResponse, responses={200: {"content": BYTES}})
