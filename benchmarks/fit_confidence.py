@@ -36,8 +36,8 @@ UNLISTED_WEIGHTS = {"contest_viewed": 0.2, "contest_merged": 0.4}
 
 
 def train_member(task):
-    features, right, weights, layers, epochs, seed = task
-    model = MLPClassifier(layers, alpha=0.02, batch_size=512, learning_rate_init=3e-3, random_state=seed)
+    features, right, weights, layers, epochs, decay, seed = task
+    model = MLPClassifier(layers, alpha=decay, batch_size=512, learning_rate_init=3e-3, random_state=seed)
     with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
         for epoch in range(epochs):
             model.partial_fit(features, right, sample_weight=weights, classes=[False, True])
@@ -45,11 +45,11 @@ def train_member(task):
     return model.coefs_, model.intercepts_
 
 
-def fit(name, features, right, weights, layers, epochs, members, package="spinscan.surface"):
+def fit(name, features, right, weights, layers, epochs, members, package="spinscan.surface", decay=0.02):
     mean, spread = features.mean(axis=0), features.std(axis=0) + 1e-3
     limits = np.quantile(features[::3], [0.0002, 0.9998], axis=0).astype(np.float32)
     scaled = (np.clip(features, *limits) - mean) / spread
-    tasks = [(scaled, right, weights, layers, epochs, seed) for seed in range(members)]
+    tasks = [(scaled, right, weights, layers, epochs, decay, seed) for seed in range(members)]
     weight_lists, bias_lists = zip(*in_processes(train_member, tasks), strict=True)
     w = [np.array(layer) for layer in zip(*weight_lists, strict=True)]
     b = [np.array(layer)[:, None] for layer in zip(*bias_lists, strict=True)]

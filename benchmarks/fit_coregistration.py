@@ -35,6 +35,11 @@ from spinscan.surface.symmetry import SAME_POSE
 from trials import Trial, in_processes
 
 FIRST_SEED, CAPTURES, PACKAGE = 1_200_000, 12, "spinscan.coregistration.multisensor"
+HAS_START = 22
+"""That feature's column."""
+UNFOUNDED_WEIGHT = 0.3
+"""Most simulated starts are wrong, to teach what wrong looks like. Most of a user's are right, so poses at a
+place that no start was right about count for less."""
 
 
 def far_capture(rng, library, kinds):
@@ -122,13 +127,16 @@ def contests(seed):
     return rows
 
 
+def weights_of(features, rivals, right):
+    unfounded = (features[:, HAS_START] > 0) & ~right & ~rivals[:, right].any(axis=1)
+    return np.where(unfounded, UNFOUNDED_WEIGHT, 1)
+
+
 def fit_and_check(by_library):
     held_out = [row for number, rows in enumerate(by_library) if number % 20 < 2 for row in rows]
-    features, _, right = zip(
-        *(row for number, rows in enumerate(by_library) if number % 20 >= 2 for row in rows), strict=True
-    )
-    right = np.concatenate(right)
-    fit("contest", np.concatenate(features), right, np.ones(len(right)), (48, 16), 40, 6, PACKAGE)
+    fitted = [row for number, rows in enumerate(by_library) if number % 20 >= 2 for row in rows]
+    columns = zip(*((row[0], row[2], weights_of(*row)) for row in fitted), strict=True)
+    fit("contest", *map(np.concatenate, columns), (48, 16), 25, 6, PACKAGE, decay=0.5)
     network = load_network("contest", PACKAGE)
     confidence = np.concatenate(
         [settle(rivals, network.log_odds(features))[0] for features, rivals, _ in held_out]

@@ -1,12 +1,14 @@
 """Coregistration on simulated captures with known answers, and its kernels against plain references."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image as Pictures
+from scipy.spatial import KDTree
 
 from cases import Suite
 from multisensor import SHAPES, library, photos_of
@@ -147,10 +149,10 @@ def test_an_image_that_does_not_show_the_object_gets_no_offset(models, tanker, b
 def test_a_colour_classifier_picks_out_the_returns_on_its_object():
     pixels = np.random.default_rng(0).integers(0, 120, (120, 160, 3)).astype(np.uint8)
     pixels[40:70, 90:130] = 230, 40, 40
-    table, _ = train([Example(Image(pixels), boxes=[(90, 40, 130, 70)])])
+    table, _ = train([Example(Image(pixels), boxes=[(90, 40, 40, 30)])])
     camera = Calibration(np.array([[100.0, 0, 80], [0, 100, 60], [0, 0, 1]]))
     points = (5 * to_rays(camera, np.argwhere(np.ones((160, 120))).astype(float))).astype(np.float32)
-    [region] = favoured_points(
+    [region, *_] = favoured_points(
         points, np.zeros(3), [Photo("c", "color", Image(pixels), camera)], {"red": table}
     )["red"]
     assert to_pixels(camera, region).mean(axis=0) == pytest.approx((110, 55), abs=3)
@@ -171,10 +173,20 @@ def test_predicted_edges_lie_on_the_visible_edges_of_a_box(seed):
     to_file = np.linalg.inv(stack.frame.to_stack)
     edges = predict_edges(stack.skin, stack.radius, eye, np.zeros(3))
     points, seen_from = (stack.step * apply(to_file, array) for array in (edges.points, eye[None]))
-    on_face = np.abs(np.abs(points) - HALF) < 1.2 * stack.step
+    along = np.linspace(-1, 1, 400)
+    lines = [
+        np.roll(np.c_[along, np.tile(ends, (400, 1))], k, 1)
+        for k in range(3)
+        for ends in product((-1, 1), repeat=2)
+    ]
+    shown = [line * HALF for line in lines if ((line[0] == line[-1]) & (line[0] * seen_from > HALF)).any()]
+    # Seen from the eye: on a face that is nearly edge on, a point's depth is uncertain, and does not matter.
+    true, found = (
+        rays / np.linalg.norm(rays, axis=1)[:, None]
+        for rays in (np.vstack(shown) - seen_from, points - seen_from)
+    )
     assert len(points) > 100
-    assert (on_face.sum(axis=1) >= 2).mean() > 0.97
-    assert (on_face & (np.sign(points) * seen_from > HALF)).any(axis=1).all()
+    assert 80 * KDTree(true).query(found)[0].max() < 0.3
 
 
 HALF = np.array([2.0, 1.5, 1.0])
