@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from formats_files import FORMATS, K, terrain
 from spinscan.formats.read import read_file
@@ -106,7 +107,8 @@ def main() -> None:
         print(f"{'':15} {'CPU s':>7} {'growth':>7} {'peak MB':>8} {'growth':>7}")
     else:
         print(f"{'':15} {'ms':>7} {'fastest peer':12} {'wall':>5} {'CPU':>5} {'fromfile':>9}")
-    with tempfile.TemporaryDirectory() as scratch:
+    # BLAS's threads spin on after a call, which would count against the next reader.
+    with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1, "blas"):
         for name in options.names or FORMATS:
             print((growth if options.growth else compare)(options.folder or Path(scratch), name), flush=True)
 

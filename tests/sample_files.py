@@ -8,10 +8,12 @@ import zipfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import laspy
 import lzf
 import numpy as np
 import pye57
 import tifffile
+from laspy.vlrs.known import GeoKeyDirectoryVlr, GeoKeyEntryStruct
 from PIL import Image
 
 TETRAHEDRON = (
@@ -115,6 +117,21 @@ def geotiff(heights, keys, corner=(500_000, 5_000_000), step=10, tags=()):
     geo = [(33550, "d", 3, (step, step, 0)), (33922, "d", 6, (0, 0, 0, *corner, 0))]
     extra = [*geo, (34735, "H", len(directory), directory), *((tag, "s", 0, text) for tag, text in tags)]
     return written(lambda out: tifffile.imwrite(out, heights, compression="lzw", extratags=extra))
+
+
+def las(points, point_format=6, compress=False, geo_keys=None, **fields):
+    header = laspy.LasHeader(point_format=point_format)
+    header.scales, header.offsets = [0.001] * 3, points.min(axis=0).round()
+    if geo_keys:
+        header.vlrs.append(vlr := GeoKeyDirectoryVlr())
+        vlr.geo_keys = [GeoKeyEntryStruct(key, 0, 1, value) for key, value in geo_keys.items()]
+        vlr.geo_keys_header.number_of_keys = len(geo_keys)
+    data = laspy.LasData(header)
+    data.x, data.y, data.z = points.T
+    for name, values in fields.items():
+        data[name] = values
+    data.write(stream := io.BytesIO(), do_compress=compress)
+    return stream.getvalue()
 
 
 def off(points, faces):

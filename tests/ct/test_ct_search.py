@@ -3,11 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import sample_files as samples
+import sample_volumes as ct
 from spinscan.ctsift.pipeline import find_items
 from spinscan.ctsift.projections import draw_projections, items_of
 from spinscan.ctsift.reference import Reference, build_reference
 from spinscan.ctsift.warmup import warm_up
 from spinscan.formats.types import Mesh, Volume
+from spinscan.formats.volumes import read_volume
 from spinscan.geometry.meshes import merge
 from spinscan.geometry.transforms import apply, rigid, rotation_about
 from spinscan.geometry.voxels import warp
@@ -98,6 +101,14 @@ def test_mirrored_swapped_and_distant_axes_give_the_same_item(bag, library):
     T_old_new = rigid([[0, 0, 1], [0, -1, 0], [1, 0, 0]], (0, volume.values.shape[1] - 1, 0))
     for values, T in ((volume.values.T[:, ::-1], T_old_new), (volume.values.T, np.eye(4)[[2, 1, 0, 3]])):
         assert_found(Volume(values, world @ volume.T_world_voxel @ T), library, world @ truth)
+
+
+def test_a_nifti_reference_is_found_in_a_dicom_scene(tmp_path, bag, bracket_scan):
+    (volume, truth), item, scene = bag, tmp_path / "item.nii", tmp_path / "bag.zip"
+    item.write_bytes(ct.nifti(bracket_scan.values, bracket_scan.T_world_voxel))
+    slices = ct.dicom_series(volume.values.round().astype(np.int16), volume.T_world_voxel)
+    scene.write_bytes(samples.zipped(slices))
+    assert_found(read_volume(scene), {"bracket": build_reference(read_volume(item))}, truth)
 
 
 def test_a_tilted_gantry_gives_the_same_pose(bag, library):

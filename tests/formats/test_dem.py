@@ -1,3 +1,5 @@
+import struct
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -32,6 +34,13 @@ def test_no_data_is_nan_declared_or_not(read, mark, tags):
     heights = HEIGHTS.astype(np.float32)
     heights[0] = mark
     assert_array_equal(np.isnan(read(heights, UTM, tags=tags).heights), heights == heights[0, 0])
+
+
+def test_missing_strips_are_not_filled_with_zeros(saved):
+    rows = struct.pack("<HHI", 257, 4, 1)
+    data = samples.geotiff(HEIGHTS, UTM).replace(rows + b"\5", rows + b"\x50")
+    with pytest.raises(InputError, match="fewer strips"):
+        read_dem(saved(data), name="dem.tif")
 
 
 def test_the_sea_is_data(read):

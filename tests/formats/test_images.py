@@ -82,3 +82,11 @@ def test_a_cut_picture_is_refused(read, kind):
     with pytest.raises(InputError) as caught:
         read("a.png", pillow(Image.fromarray(np.tile(RGB, (4, 4, 1))), kind)[:-30])
     assert caught.value.code == "truncated-file"
+
+
+def test_a_tiff_whose_pages_loop_is_refused(saved):
+    data = bytearray(samples.written(lambda out: tifffile.imwrite(out, np.ones((4, 4), np.uint8))))
+    link = 10 + 12 * data[8]
+    data[link : link + 4] = data[4:8]
+    with pytest.raises(InputError, match="pages breaks off"):
+        read_image(saved(data), name="a.tif")

@@ -1,9 +1,8 @@
-import io
+import struct
+from functools import partial
 
-import laspy
 import numpy as np
 import pytest
-from laspy.vlrs.known import GeoKeyDirectoryVlr, GeoKeyEntryStruct
 from pyproj import CRS, Transformer
 
 import sample_files as samples
@@ -12,21 +11,12 @@ from spinscan.formats.write import las_bytes
 from spinscan.schemas.problems import InputError
 
 POINTS = np.random.default_rng(0).uniform(0, 100, (500, 3)).round(3) + np.array([512_000, 5_403_000, 300])
+las = partial(samples.las, POINTS)
 
 
-def las(points=POINTS, point_format=6, compress=False, geo_keys=None, **fields):
-    header = laspy.LasHeader(point_format=point_format)
-    header.scales, header.offsets = [0.001] * 3, points.min(axis=0).round()
-    if geo_keys:
-        header.vlrs.append(vlr := GeoKeyDirectoryVlr())
-        vlr.geo_keys = [GeoKeyEntryStruct(key, 0, 1, value) for key, value in geo_keys.items()]
-        vlr.geo_keys_header.number_of_keys = len(geo_keys)
-    data = laspy.LasData(header)
-    data.x, data.y, data.z = points.T
-    for name, values in fields.items():
-        data[name] = values
-    data.write(stream := io.BytesIO(), do_compress=compress)
-    return stream.getvalue()
+def patched(place, layout, *values):
+    struct.pack_into(layout, data := bytearray(las()), place, *values)
+    return bytes(data)
 
 
 def test_utm_keeps_its_millimetres_and_its_system(read):
@@ -38,9 +28,7 @@ def test_utm_keeps_its_millimetres_and_its_system(read):
 @pytest.mark.parametrize("point_format", [1, 6])
 def test_chunks_and_the_whole_drop_the_same_points(read, tmp_path, monkeypatch, point_format):
     classes, withheld = np.resize([2, 1, 7, 5, 18], 500), np.arange(500) % 50 == 0
-    data = las(
-        POINTS, point_format, True, classification=classes, withheld=withheld, synthetic=np.ones(500, int)
-    )
+    data = las(point_format, True, classification=classes, withheld=withheld, synthetic=np.ones(500, int))
     kept = np.isin(classes, [1, 2, 5]) & ~withheld
     whole = read("a.laz", data)
     assert whole.dropped == {"noise": 200, "withheld": 10}
@@ -100,11 +88,26 @@ def test_a_datum_alone_does_not_make_degrees(read):
         (las(compress=True)[:-200], "truncated-file"),
         (las() + las()[-60:], "malformed-file"),
         (las()[:100], "malformed-file"),
+        (patched(100, "<I", 4_000_000_000), "truncated-file"),
+        (patched(235, "<QI", 400, 4_000_000_000), "truncated-file"),
+        (patched(131, "<d", 1e305), "malformed-file"),
         (b"x,y,z\n1,2,3\n", "malformed-file"),
         (las_bytes(POINTS[:0]), "empty-file"),
         (las(classification=np.full(500, 7)), "empty-file"),
     ],
-    ids=["degrees", "cut las", "cut laz", "count too low", "cut header", "text", "no points", "all noise"],
+    ids=[
+        "degrees",
+        "cut las",
+        "cut laz",
+        "count too low",
+        "cut header",
+        "records",
+        "late records",
+        "scale",
+        "text",
+        "no points",
+        "all noise",
+    ],
 )
 def test_a_bad_file_is_refused_whole_or_streamed(read, tmp_path, data, code):
     (tmp_path / "bad.las").write_bytes(data)

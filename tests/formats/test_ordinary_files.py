@@ -1,7 +1,9 @@
 import gzip
+import struct
 import subprocess
 import sys
 
+import lzf
 import numpy as np
 import pytest
 import tifffile
@@ -11,7 +13,7 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sample_files as samples
-from spinscan.formats import gather, text, words
+from spinscan.formats import words
 from spinscan.formats.depth import unproject
 from spinscan.formats.types import Mesh, PointCloud
 from spinscan.formats.write import las_bytes, ply_bytes
@@ -65,6 +67,7 @@ MESHES = {
     "packed.Stl.GZ": gzip.compress(samples.binary_stl(POINTS, FACES)),
     "unpacked-by-a-browser.stl.gz": samples.binary_stl(POINTS, FACES),
     "commas.obj": samples.obj(POINTS, FACES).replace(b".", b","),
+    "commas.ply": samples.ply(POINTS, FACES, "ascii").replace(b".", b","),
     "relative.obj": b"".join(samples.obj(POINTS[face], []) + b"f -3//1 -2//1 \\\n -1//1\n" for face in FACES),
 }
 
@@ -103,10 +106,26 @@ def test_triangles_with_nan_corners_go(read):
     assert mesh.dropped == {"non_finite": 3}
 
 
+@pytest.mark.parametrize("encoding", ["binary", "binary_compressed"])
+def test_an_organised_pcd_from_ros_is_read_whole(read, encoding):
+    """Two rows of two points, one of them NaN, with padding before and after the intensity."""
+    header = (
+        "FIELDS x y z _ intensity _\nSIZE 4 4 4 1 4 1\nTYPE F F F U F U\nCOUNT 1 1 1 4 1 4\n"
+        f"WIDTH 2\nHEIGHT 2\nPOINTS 4\nDATA {encoding}\n"
+    )
+    rows = np.c_[POINTS, np.full((4, 3), 7)].astype("<f4")
+    rows[1, :3] = np.nan
+    packed = lzf.compress(rows.T.tobytes(), 200)
+    body = rows.tobytes() if encoding == "binary" else struct.pack("<II", len(packed), rows.nbytes) + packed
+    cloud = read("a.pcd", header.encode() + body)
+    assert_array_equal(cloud.points, POINTS[[0, 2, 3]])
+    assert cloud.dropped == {"non_finite": 1}
+
+
 def test_pcd_viewpoint_is_kept_but_not_applied(read):
     assert read("a.pcd", samples.pcd(POINTS)).viewpoint is None
     cloud = read("a.pcd", samples.pcd(POINTS, viewpoint="1 2 3 0 1 0 0"))
-    assert cloud.viewpoint.tolist() == [1, 2, 3]
+    assert cloud.viewpoint.tolist() == [1, 2, 3] and "VIEWPOINT" in cloud.notes[0]
     assert_array_equal(cloud.points, POINTS)
 
 
@@ -164,16 +183,6 @@ CLOUDS = {
 }
 
 
-@pytest.fixture
-def as_if_large(monkeypatch):
-    """Small files take the paths of large ones: blocks, threads and polars."""
-    for module in (text, words):
-        monkeypatch.setattr(module, "POLARS_BYTES", 0)
-    monkeypatch.setattr(text, "BLOCK_BYTES", 9000)
-    monkeypatch.setattr(words, "BLOCK_BYTES", 9000)
-    monkeypatch.setattr(gather, "_BLOCK", 100)
-
-
 @pytest.mark.parametrize("name", CLOUDS)
 def test_every_cloud_format_gives_the_same_points(read, as_if_large, name):
     cloud = read(name, CLOUDS[name])
@@ -191,7 +200,7 @@ def test_large_meshes_read_as_small_ones_do(read, as_if_large, monkeypatch):
 
 
 @pytest.mark.parametrize("place", [0, 650, 1198])
-@pytest.mark.parametrize("value", [np.nan, 0])
+@pytest.mark.parametrize("value", [np.nan, -np.inf, 0])
 def test_no_block_escapes_the_checks(read, as_if_large, place, value):
     points = SWEEP.copy()
     points[place : place + 2] = value

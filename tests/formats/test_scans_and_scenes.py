@@ -3,8 +3,10 @@
 import sys
 
 import numpy as np
+import pye57
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from pye57 import libe57
 
 import sample_files as samples
 from spinscan.schemas.problems import InputError
@@ -29,6 +31,46 @@ def test_one_e57_station_is_the_viewpoint(read):
         read("a.E57", samples.e57((POINTS, {"translation": STATIONS[0]}))).viewpoint, STATIONS[0]
     )
     assert read("a.e57", samples.e57((POINTS, {}))).viewpoint is None
+
+
+def posed_e57(path, columns, pose):
+    """With just these fields and parts of a pose, where pye57's own writer would add the rest."""
+    with pye57.E57(str(path), "w") as file:
+        image = file.image_file
+
+        def structure(children):
+            node = libe57.StructureNode(image)
+            for name, child in children.items():
+                node.set(
+                    name, structure(child) if isinstance(child, dict) else libe57.FloatNode(image, child)
+                )
+            return node
+
+        scan = structure({"pose": pose})
+        points = libe57.CompressedVectorNode(
+            image, structure(dict.fromkeys(columns, 0.0)), libe57.VectorNode(image, True)
+        )
+        scan.set("points", points)
+        file.data3d.append(scan)
+        arrays, buffers = file.make_buffers(list(columns), len(POINTS))
+        for name, values in columns.items():
+            arrays[name][:] = values
+        writer = points.writer(buffers)
+        writer.write(len(POINTS))
+        writer.close()
+    return path.read_bytes()
+
+
+def test_an_e57_pose_may_lack_a_part_and_its_points_be_spherical(read, tmp_path):
+    (x, y, z), ranges = POINTS.T, np.linalg.norm(POINTS, axis=1)
+    cartesian = {"cartesianX": x, "cartesianY": y, "cartesianZ": z}
+    turn = {"rotation": {"x": 0.0, "y": 0.0, "z": 0.5**0.5, "w": 0.5**0.5}}
+    assert_allclose(read("a.e57", posed_e57(tmp_path / "a", cartesian, turn)).points, TURNED, atol=1e-9)
+
+    angles = {"sphericalAzimuth": np.arctan2(y, x), "sphericalElevation": np.arcsin(z / ranges)}
+    shift = {"translation": {"z": 3.0, "y": 2.0, "x": 1.0}}
+    cloud = read("a.e57", posed_e57(tmp_path / "b", {"sphericalRange": ranges, **angles}, shift))
+    assert_allclose(cloud.points - [1, 2, 3], POINTS, atol=1e-9)
 
 
 def test_a_cut_or_damaged_e57_is_refused(read):

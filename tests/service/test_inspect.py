@@ -6,6 +6,7 @@ import pytest
 import sample_files as samples
 import sample_volumes as ct
 from servers import SMALL_MESH, cli
+from spinscan.formats.write import las_bytes
 from spinscan.schemas.limits import FILE_LIMITS
 
 
@@ -81,8 +82,13 @@ SLIDER = b"""<robot name="r"><link name="a"/>
             {"bounds": [[500_005, 4_999_985, 1], [500_015, 4_999_995, 3]], "dropped": {"no_data": 1}},
         ),
         ("a.json", b'{"fx": 5, "fy": 5, "cx": 2, "cy": 1, "width": 4, "height": 2}', {"shape": [2, 4]}),
+        (
+            "a.laz",
+            las_bytes(np.array([[8.5, 47, 400], [9, 47.5, 500]]), "EPSG:4326"),
+            {"bounds": [[8.5, 47, 400], [9, 47.5, 500]], "notes": ["x and y are in degrees."]},
+        ),
     ],
-    ids=["urdf", "picture", "terrain", "camera"],
+    ids=["urdf", "picture", "terrain", "camera", "degrees"],
 )
 def test_every_other_kind_of_file(server, name, data, facts):
     assert facts.items() <= server.inspect(name, data)["result"].items()

@@ -90,12 +90,12 @@ def _as_rows(columns: Columns) -> NDArray[Any] | None:
 def is_sound(values: NDArray[Any]) -> bool:
     """Whether points' coordinates, flat, pass the screening.
 
-    Three zeros in a row may span two points. That only costs the exact check.
+    Three zeros in a row may span two points, and the sum may overflow. That only costs the exact check.
     """
     zero = values == 0
-    if zero.any() and (zero[:-2] & zero[1:-1] & zero[2:]).any():
+    if np.count_nonzero(zero) > 2 and (zero[:-2] & zero[1:-1] & zero[2:]).any():
         return False
-    return bool(np.isfinite(values).all())
+    return math.isfinite(np.einsum("i->", values))  # the quickest single pass
 
 
 def _precision_notes(points: NDArray[np.float64], stored: np.dtype[Any]) -> tuple[str, ...]:

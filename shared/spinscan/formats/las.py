@@ -1,6 +1,7 @@
 """LAS and LAZ, through laspy, a chunk at a time."""
 
 import io
+import struct
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +16,7 @@ from spinscan.formats.errors import check_limit, decoding, degrees, malformed, r
 from spinscan.formats.types import PointCloud
 
 _GROUND, _LOW_NOISE, _HIGH_NOISE = 2, 7, 18
+_HEADER_BYTES, _RECORD_BYTES, _EXTENDED_RECORD_BYTES = 375, 54, 60  # the records' before their content
 _CHUNK_OF_WHOLE = 400_000  # LAZ is packed, and unpacked in parallel, 50,000 points at a time
 _FIELDS = laspy.DecompressionSelection.base().decompress_z().decompress_classification().decompress_flags()
 
@@ -24,6 +26,7 @@ class LasFile:
 
     def __init__(self, stream: BinaryIO) -> None:
         with decoding("the LAS data"):
+            _check_records(stream)
             self._reader = laspy.open(
                 stream, closefd=False, read_evlrs=False, decompression_selection=_FIELDS
             )
@@ -34,7 +37,8 @@ class LasFile:
                 stream.seek(0)
                 self._reader = laspy.open(stream, closefd=False, laz_backend=laspy.LazBackend.Laszip)
             header.read_evlrs(stream)
-        if not (np.isfinite([header.scales, header.offsets]).all() and header.scales.all()):
+        reach = np.abs(header.scales) * 2**31 + np.abs(header.offsets)
+        if not (np.isfinite(reach).all() and header.scales.all()):
             raise malformed("the LAS header has no usable scale and offset")
         self.count: int = header.point_count
         self.frame = _frame_of(header)
@@ -114,6 +118,22 @@ def _is_unchunked(header: laspy.LasHeader) -> bool:
     return any(vlr.record_data[:2] == b"\1\0" for vlr in header.vlrs.get("LasZipVlr"))
 
 
+def _check_records(stream: BinaryIO) -> None:
+    """laspy makes as many records, and as long, as the header says, whether the file holds them or not."""
+    head, size = stream.read(_HEADER_BYTES), stream.seek(0, io.SEEK_END)
+    if head.startswith(b"LASF"):
+        start, count = struct.unpack_from("<II", head, 96)
+        if max(start, count * _RECORD_BYTES) > size:
+            raise truncated(f"its header declares more records than {size:,} bytes hold")
+        end, count = struct.unpack_from("<QI", head, 235) if head[25] >= 4 else (0, 0)
+        for _ in range(count):
+            stream.seek(min(end, size) + 20)
+            end += _EXTENDED_RECORD_BYTES + int.from_bytes(stream.read(8), "little")
+            if end > size:
+                raise truncated(f"the records after its points run past its {size:,} bytes")
+    stream.seek(0)
+
+
 def _check_length(header: laspy.LasHeader, stream: BinaryIO) -> None:
     """laspy would return the points that are there, and say nothing of the rest."""
     if _is_unchunked(header):
@@ -132,7 +152,7 @@ def _check_length(header: laspy.LasHeader, stream: BinaryIO) -> None:
                 raise truncated(f"it declares {header.point_count:,} points, and its chunks hold fewer")
     else:
         end = start + header.point_count * header.point_format.size
-    if size < end or (header.number_of_evlrs and size <= header.start_of_first_evlr):
+    if size < end:
         raise truncated(f"it declares {header.point_count:,} points and ends after {size:,} bytes")
     trailer = header.number_of_evlrs or header.start_of_waveform_data_packet_record
     if not header.are_points_compressed and not trailer and size >= end + header.point_format.size:

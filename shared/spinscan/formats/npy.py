@@ -12,7 +12,7 @@ from spinscan.formats.errors import check_limit, decoding, malformed, truncated
 from spinscan.formats.gather import Screened, gather_cloud, is_sound
 from spinscan.formats.types import PointCloud
 
-_BLOCK = 2**14  # points
+_BLOCK = 2**15  # points
 _MOST_POINT_COLUMNS = 15  # no camera's picture is this narrow
 
 

@@ -1,6 +1,7 @@
 """TIFF, through tifffile: the ground that images, depth images, stacks and elevation models share."""
 
 import logging
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,7 +21,8 @@ class _Faults(logging.Filter):
     found = False
 
     def filter(self, record: logging.LogRecord) -> bool:
-        self.found |= record.levelno >= logging.ERROR and "page" in record.getMessage()
+        message = record.getMessage()
+        self.found |= record.levelno >= logging.ERROR and ("page" in message or "circular" in message)
         return False
 
 
@@ -32,7 +34,9 @@ def tiff_pages(source: Path | IO[bytes]) -> Iterator[list[Any]]:
     try:
         # OME metadata may name other files.
         with decoding("the TIFF image", quote=False), tifffile.TiffFile(source, is_ome=False) as file:
-            pages = [page for page in file.pages if not (page.is_reduced or page.is_mask)]
+            # Counting the pages finds a chain that loops, which walking it would follow for ever.
+            every = file.pages[: len(file.pages)]
+            pages = [page for page in every if not (page.is_reduced or page.is_mask)]
             if faults.found or not pages:
                 raise truncated("the TIFF's list of pages breaks off")
             if len(pages) == 2 and pages[1].size < min(pages[0].size, _MOST_PIXELS_OF_THUMBNAIL):
@@ -46,6 +50,8 @@ def page_pixels(page: Any) -> NDArray[Any]:
     """(rows, columns) or (rows, columns, channels)."""
     check_limit("pixels", page.imagelength * page.imagewidth)
     check_limit("unpacked_bytes", page.nbytes)
+    if len(page.dataoffsets) < math.prod(page.chunked):  # tifffile would fill the rest with zeros
+        raise truncated("the TIFF has fewer strips or tiles than its size needs")
     ends = (start + size for start, size in zip(page.dataoffsets, page.databytecounts, strict=True))
     if max(ends) > page.parent.filehandle.size:
         raise truncated("the TIFF's pixels run past its end")

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from trimesh.transformations import rotation_matrix, translation_matrix
 
 from spinscan.formats.archive import Archive
-from spinscan.formats.errors import empty, malformed
+from spinscan.formats.errors import decoding, empty, malformed
 from spinscan.formats.polygons import joined
 from spinscan.formats.types import Articulated, Joint, Mesh
 from spinscan.formats.urdf_shapes import Shapes
@@ -72,7 +72,8 @@ def _the_urdf(archive: Archive) -> str:
 def _parse(text: bytes, path: str) -> yourdfpy.Robot:
     # yourdfpy would take what it can from broken XML. Only Gazebo's undeclared prefixes are let through.
     parser = etree.XMLParser(recover=True, resolve_entities=False, remove_comments=True, remove_pis=True)
-    root = etree.fromstring(text.lstrip() or b" ", parser)
+    with decoding(path):
+        root = etree.fromstring(text.lstrip() or b" ", parser)
     for fault in parser.error_log.filter_from_errors():
         if fault.domain_name != "NAMESPACE":
             raise malformed(f"{path} is not valid XML: line {fault.line}: {fault.message}")
