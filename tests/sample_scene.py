@@ -36,3 +36,9 @@ def scan(with_object=True):
     pose = np.eye(4)
     pose[:3] = np.c_[rotation, -rotation @ eye]
     return np.round(depth * 10_000).astype(np.uint16), pose
+
+
+def points(depth):
+    """Of a depth image from `scan`, in metres."""
+    rays = np.dstack([*np.indices(depth.shape)[::-1], np.ones(depth.shape)]) @ np.linalg.inv(K).T
+    return (rays * depth[..., None] / 10_000).reshape(-1, 3)

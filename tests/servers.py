@@ -12,7 +12,8 @@ from production.rig import WAIT, Rig, is_gone, until
 from spinscan.cli.background import server_process
 from spinscan.jobs.processes import python_command
 
-__all__ = ["SMALL_MESH", "WAIT", "Server", "cli", "is_gone", "painted", "started", "until"]
+__all__ = ["FIRST_JOB_MS", "SMALL_MESH", "WAIT", "Server", "cli", "is_gone", "painted", "started", "until"]
+FIRST_JOB_MS = 300_000  # it may compile the kernels
 SMALL_MESH = samples.ply(*samples.TETRAHEDRON)
 
 
@@ -22,7 +23,7 @@ def cli(*arguments, **options):
 
 
 def painted(png):
-    """Which pixels of an overlay are not grey."""
+    """Which pixels of a picture are not grey."""
     return np.ptp(np.array(PIL.Image.open(io.BytesIO(png))), axis=2) > 50
 
 

@@ -1,4 +1,8 @@
+import shutil
+from urllib.parse import urlsplit
+
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 import sample_scene
 from servers import started
@@ -25,3 +29,26 @@ def library(client):
     """The name of a library that holds the sample scene's object as "blocks"."""
     client.add_model("parts", "blocks", sample_scene.model())
     return "parts"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("there is no chromium on PATH")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        # The flag allows WebGL with no graphics card.
+        yield playwright.chromium.launch(executable_path=chromium, args=["--enable-unsafe-swiftshader"])
+
+
+@pytest.fixture
+def page(browser):
+    """A tab, which must end with no script error, no breach of the page's policy and no other host asked."""
+    faults, hosts = [], set()
+    with browser.new_context(viewport={"width": 1000, "height": 600}) as context:
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+        page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
+        yield page
+    assert (faults, hosts - {None}) == ([], {"127.0.0.1"})

@@ -6,6 +6,7 @@ import json
 import nrrd
 import numpy as np
 import pytest
+from playwright.sync_api import expect
 
 import sample_scene
 from servers import cli, painted
@@ -65,6 +66,16 @@ def test_the_item_is_outlined_and_marked_in_the_voxels(client, items):
     assert np.allclose(header["space origin"], BAG.T_world_voxel[:3, 3])
     assert ((numbers == 1) & solid).sum() / ((numbers == 1) | solid).sum() > 0.8
     assert greys[solid].min() > 150 > greys[~solid].mean()
+
+
+def test_the_page_shows_slices_and_projections(server, client, items, page):
+    page.goto(f"{server.url}/#/jobs/{client.submit_search(items, BAG).id}")
+    first = page.locator("canvas").first
+    assert painted(first.screenshot()).any()
+    page.get_by_role("slider", name="Slice").fill("56")
+    assert not painted(first.screenshot()).any()
+    page.get_by_role("tab", name="Projections").click()
+    expect(page.locator(".picture img")).to_have_js_property("naturalWidth", 1120)
 
 
 def test_a_mesh_with_a_density_is_a_reference_in_any_unit(client):

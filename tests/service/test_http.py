@@ -122,7 +122,7 @@ def test_openapi_has_stable_ids_examples_and_typed_jobs(server):
         *("list_models", "put_model", "get_model", "delete_model"),
         *("recognize", "inspect", "list_jobs", "get_job", "cancel_job", "delete_job"),
         *("detect", "coregister", "download_csv", "download_bop_csv", "download_geojson"),
-        *("overlay_png", "overlay_ply", "overlay_glb", "overlay_nrrd"),
+        *("overlay_png", "overlay_ply", "overlay_glb", "overlay_nrrd", "make_demo_files"),
         *("get_health", "get_readiness", "get_metrics", "get_limits"),
         *("ct", "horizon", "put_colours", "delete_colours", "export_library", "import_library"),
     }

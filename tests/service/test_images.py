@@ -6,9 +6,10 @@ import json
 import numpy as np
 import PIL.Image
 import pytest
+from playwright.sync_api import expect
 
 import sample_scene
-from servers import cli
+from servers import FIRST_JOB_MS, cli
 from spinscan import local
 from spinscan.client import ProblemError
 from spinscan.client.encoding import geotiff_bytes
@@ -102,6 +103,38 @@ def test_a_colour_image_is_aligned_through_every_interface(server, client, libra
     calibration_file(camera, sample_scene.K, (640, 480))
     with pytest.raises(ProblemError, match="calibrated at 640 x 480"):
         client.coregister(library, DEPTH, images, **scene)
+
+
+def test_the_page_orients_a_photograph_and_aligns_an_image(server, library, view, page, tmp_path):
+    photo, camera, dem, position = view
+    for name, pixels in {"photo": photo.pixels, "rgb": COLOUR, "depth": DEPTH}.items():
+        PIL.Image.fromarray(pixels).save(tmp_path / f"{name}.png")
+    (tmp_path / "dem.tif").write_bytes(geotiff_bytes(dem))
+    page.goto(f"{server.url}/#/horizon")
+    page.get_by_label("Drop a photograph").set_input_files(tmp_path / "photo.png")
+    page.get_by_label("Drop an elevation").set_input_files(tmp_path / "dem.tif")
+    page.get_by_label("calibration").set_input_files(
+        calibration_file(tmp_path / "a.yaml", camera.K, camera.size)
+    )
+    page.get_by_role("button", name="Orient").click()
+    expect(page.get_by_role("alert")).to_have_text("Say where the camera stood.")
+    page.get_by_label("position").fill(" ".join(map(str, position)))
+    page.get_by_label("Rough").fill("44, 0, 0")
+    page.get_by_role("button", name="Orient").click()
+    expect(page.locator(".picture img")).to_have_js_property("naturalWidth", 480, timeout=FIRST_JOB_MS)
+    assert float(page.locator("dd").first.inner_text()[:-1]) == pytest.approx(ANGLES[0], abs=0.3)
+
+    page.get_by_role("link", name="Search").click()
+    page.get_by_role("button", name=library, exact=True).click()
+    page.get_by_label("Drop a scan").set_input_files(tmp_path / "depth.png")
+    page.get_by_label("per pixel").fill("0.0001")
+    page.get_by_text("Colour and thermal").click()
+    page.get_by_label("Drop images").set_input_files(tmp_path / "rgb.png")
+    for field in page.get_by_label("Intrinsics").all():
+        field.fill("500, 500, 159.5, 119.5")
+    page.get_by_role("button", name="Search", exact=True).click()
+    expect(page.locator(".picture img")).to_have_js_property("naturalWidth", 1200, timeout=FIRST_JOB_MS)
+    expect(page.locator("aside")).to_contain_text("Image offsets")
 
 
 def test_a_depth_camera_may_be_a_file_and_stand_anywhere(client, library, tmp_path):

@@ -6,6 +6,7 @@ import socket
 
 import numpy as np
 import pytest
+from playwright.sync_api import expect
 from pydantic import ValidationError
 
 from servers import SMALL_MESH, WAIT, cli, is_gone, started, until
@@ -53,6 +54,18 @@ def test_every_route_but_the_probes_and_the_pages_needs_a_key(strict):
                 assert (reply.status_code, reply.headers.get("www-authenticate")) == expected
     assert strict.get("/docs", headers={"Authorization": ""}).is_success
     assert strict.get("/v1/files", headers={"Host": "scans.example"}).is_success
+
+
+def test_the_page_asks_for_a_key_until_it_has_the_right_one(strict, page):
+    page.goto(f"{strict.url}/#/jobs")
+    page.get_by_label("API key").fill("not-the-key")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_have_text("The server refused that key.")
+    page.get_by_label("API key").fill(KEYS[0])
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="Jobs")).to_be_visible()
+    page.reload()
+    expect(page.get_by_role("heading", name="Jobs")).to_be_visible()
 
 
 def test_the_client_and_the_commands_send_a_key(strict, monkeypatch):

@@ -10,17 +10,19 @@ import trimesh
 import sample_scene
 from servers import cli, painted
 from spinscan.client import ProblemError
-from spinscan.formats.types import Mesh, PointCloud
-from spinscan.formats.write import ply_bytes
+from spinscan.formats.types import Articulated, Joint, Mesh, PointCloud
+from spinscan.formats.write import ply_bytes, urdf_zip_bytes
 from spinscan.geometry.overlay import Posed
 from spinscan.geometry.standpoint import draw_cloud, standpoint_of
 from spinscan.geometry.transforms import apply
 from spinscan.recognition.drawing.thinning import lightened, thin
+from spinscan.schemas.drawing import Selection
+from spinscan.store.files import Fetched
+from spinscan.store.posed import posed_models
 
 DEPTH, POSE = sample_scene.scan()
 CORNERS = apply(POSE, sample_scene.model().vertices / 1000)
-RAYS = np.dstack([*np.indices(DEPTH.shape)[::-1], np.ones(DEPTH.shape)]) @ np.linalg.inv(sample_scene.K).T
-POINTS = (RAYS * DEPTH[..., None] / 10_000).reshape(-1, 3)
+POINTS = sample_scene.points(DEPTH)
 
 
 @pytest.fixture(scope="module")
@@ -104,6 +106,16 @@ def test_what_cannot_be_drawn_is_named(server, client, job, tmp_path):
             client.overlay(job_id, form, **options)
     with pytest.raises(ValueError, match=r"ends in one of \.png"):
         client.save_overlay(job.id, tmp_path / "a.jpg")
+
+
+def test_a_sliding_joint_moves_by_its_value_in_the_scans_unit(client, job, library, tmp_path):
+    mesh, slide = sample_scene.model(), Joint("slide", "prismatic", "a", "b", np.eye(4), np.eye(3)[0], 0, 900)
+    (tmp_path / "a.zip").write_bytes(urdf_zip_bytes(Articulated({"a": mesh, "b": mesh}, (slide,), "a")))
+    result = job.result.model_copy(deep=True)
+    result.matches[0].joints = {"slide": 0.5}
+    entries, file = client.library(library).models, Fetched(tmp_path / "a.zip", "a.zip")
+    [posed] = posed_models(result, Selection(only=1), entries, lambda _: file)
+    assert posed.mesh.vertices[:, 0].max() == pytest.approx(0.16 + 0.5)
 
 
 def test_thinning_spares_the_objects_and_favours_no_chunk():

@@ -89,7 +89,10 @@ def serve(settings: Settings) -> None:
 
         services, idle_memory = [*others, *workers.values()], IdleMemory(settings.idle_memory_bytes)
         if _await_ready(address, services, stop_signals):
-            print(f"{READY} http://{address} (docs at /docs, data in {settings.data_dir})", flush=True)
+            print(
+                f"{READY} http://{address} (open it in a browser; API at /docs, data in {settings.data_dir})",
+                flush=True,
+            )
         while not stop_signals:
             for service in services:
                 service.revive()

@@ -8,15 +8,14 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI
-from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 from redis import Redis
 
-from spinscan.gateway import problems
+from spinscan.gateway import page, problems
 from spinscan.gateway.backend import Backend
 from spinscan.gateway.body_limit import BodyLimit
 from spinscan.gateway.guard import Guard
-from spinscan.gateway.routes import files, health, jobs, libraries, overlays, results
+from spinscan.gateway.routes import demo, files, health, jobs, libraries, overlays, results
 from spinscan.gateway.waiting import Waiter
 from spinscan.jobs.board import Board
 from spinscan.jobs.housekeeping import keep_house_until
@@ -55,9 +54,9 @@ def create_app(settings: Settings, redis_url: str) -> FastAPI:
     app.add_middleware(BodyLimit)
     app.add_middleware(Guard, keys=settings.keys)
     problems.install(app)
-    for routes in (jobs, files, libraries, overlays, results, health):
+    for routes in (jobs, files, demo, libraries, overlays, results, health):
         app.include_router(routes.router)
-    app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
+    page.install(app)
     _describe_keys(app)
     return app
 

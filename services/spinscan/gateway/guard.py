@@ -54,6 +54,6 @@ def _foreignness(headers: Headers) -> Problem | None:
         )
     if headers.get("origin", f"http://{host}").lower() != f"http://{host}":
         return Problem.of(
-            "foreign-origin", "Pages from other sites may not call this server. Use /docs or a client."
+            "foreign-origin", "Pages from other sites may not call this server. Use its own page or a client."
         )
     return None

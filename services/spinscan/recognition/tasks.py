@@ -9,6 +9,7 @@ from spinscan.jobs.drawing import drawing_task
 from spinscan.jobs.suiting import suited
 from spinscan.jobs.task import Context, Task
 from spinscan.jobs.warmup import FirstUse
+from spinscan.recognition.demo import demo_files
 from spinscan.recognition.drawing.task import draw
 from spinscan.recognition.pipeline import identify, recognize
 from spinscan.recognition.warmup import warm_up
@@ -69,5 +70,6 @@ TASKS: dict[str, Task] = {
     "search": search,
     "recognize": search,
     "identify": identify_part,
+    "demo": demo_files,
     "draw": drawing_task(draw),
 }

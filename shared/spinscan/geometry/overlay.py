@@ -18,6 +18,7 @@ Label = tuple[tuple[float, float], str]
 _LIGHT = np.array([0.35, 0.55, 0.76])
 _PIXELS = 1280
 _DASH = 7
+_MOST_LABELS = 40
 
 
 class Posed(NamedTuple):
@@ -94,7 +95,7 @@ def draw_overlay(depth: NDArray[Any], K: Doubles, models: Sequence[Posed]) -> Im
 def labelled(image: Image.Image, labels: Sequence[Label]) -> Image.Image:
     """The image, with each text written near its place. One that would cover an earlier one is left out."""
     pen, taken = ImageDraw.Draw(image), np.zeros(image.size[::-1], bool)
-    for (x, y), label in labels:
+    for (x, y), label in labels[:_MOST_LABELS]:
         half = min(pen.textlength(label, font_size=20), image.width) / 2
         x = min(max(x, half + 4), image.width - half - 4)
         for line in np.clip(y + np.array([0, -22, 22]), 12, image.height - 12):

@@ -10,6 +10,7 @@ QUEUES: dict[TaskType, tuple[WorkerKind, ...]] = {
     "import": ("ingest",),
     "recognize": ("recognition",),
     "identify": ("recognition",),
+    "demo": ("recognition",),
     "draw": ("recognition", "coregistration", "ctsift"),
     "detect": ("detection",),
     "ct": ("ctsift",),

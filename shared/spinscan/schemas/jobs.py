@@ -18,7 +18,7 @@ JobType = Literal[
     "register", "search", "recognize", "detect", "ct", "coregister", "horizon", "colours", "inspect", "import"
 ]
 # Callers never see these: a part of a detection, and the gateway's errands.
-TaskType = JobType | Literal["identify", "draw"]
+TaskType = JobType | Literal["identify", "draw", "demo"]
 Status = Literal["queued", "running", "succeeded", "failed", "canceled"]
 EXAMPLE_JOB_ID = "0b6f3c1e52d94a7f8c21e6b4d5a09f37"
 

@@ -40,7 +40,7 @@ def draw_on_photo(photo: Photo, models: Sequence[Posed], offset: ArrayLike = (0,
             both = (hit >= 0) & (np.roll(hit, 1, axis) >= 0)
             outline = (hit >= 0) != (np.roll(hit, 1, axis) >= 0)
             crease = both & (np.abs((normals * np.roll(normals, 1, axis)).sum(axis=2)) < 0.75)
-            outline |= np.roll(outline, -1, axis)
+            outline |= np.roll(outline, -1, axis) | np.roll(outline, 1, axis)
             picture[dashed(outline) if model.doubtful else outline | crease] = colour_of(model.number)
         rows, columns = np.nonzero(hit >= 0)
         labels += [((columns.mean(), rows.min() - 14), model.label)] if len(rows) else []

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial import KDTree
 
 from spinscan.formats.types import Mesh
-from spinscan.geometry.kernel import Doubles
+from spinscan.geometry.kernel import Doubles, Flags
 from spinscan.geometry.neighbours import point_spacing
 from spinscan.geometry.normals import voxelise
 from spinscan.geometry.overlay import Posed
@@ -67,20 +68,40 @@ def _origin(points: Doubles) -> Doubles:
     return origin
 
 
+def _on_models(points: Doubles, models: Sequence[Posed]) -> Flags:
+    on, tree = np.zeros(len(points), bool), KDTree(points, balanced_tree=False)
+    for mesh in (Mesh(model.vertices, model.mesh.triangles) for model in models):
+        surface = cloud_from_mesh(mesh, 8000).points
+        low, high = surface.min(axis=0), surface.max(axis=0)
+        size = float(np.linalg.norm(high - low))
+        near = np.array(tree.query_ball_point((low + high) / 2, 0.52 * size), int)
+        on[near] |= np.isfinite(KDTree(surface).query(points[near], distance_upper_bound=0.02 * size)[0])
+    return on
+
+
 def glb_bytes(
     scan: Thinned, standpoint: Standpoint, models: Sequence[Posed], units: Unit | None, triangles: int
 ) -> bytes:
-    """The scan's points and a mesh for each model, which share `triangles`."""
+    """The scan's points and a mesh for each model, which share `triangles`.
+
+    The points on a model come last, so that a viewer can keep them from covering it.
+    """
     import trimesh  # slow to import, and no search needs it
 
-    origin = _origin(scan.points)
+    origin, on = _origin(scan.points), _on_models(scan.points, models)
+    order = np.argsort(on, kind="stable")
     view = {"eye": standpoint.eye - origin, "target": standpoint.target - origin, "up": standpoint.up}
     scene = trimesh.Scene(
-        metadata={"origin": origin.tolist(), "scan_units": units, "scan_points": scan.total}
+        metadata={
+            "origin": origin.tolist(),
+            "scan_units": units,
+            "scan_points": scan.total,
+            "points_on_models": int(on.sum()),
+        }
         | {name: vector.tolist() for name, vector in view.items()}
     )
-    colours = np.repeat(_greys(scan, standpoint)[:, None], 3, axis=1)
-    scene.add_geometry(trimesh.PointCloud(scan.points - origin, colours), "scan", "scan")
+    colours = np.repeat(_greys(scan, standpoint)[order, None], 3, axis=1)
+    scene.add_geometry(trimesh.PointCloud(scan.points[order] - origin, colours), "scan", "scan")
     for model in models:
         share = max(triangles // len(models), _FEWEST_TRIANGLES)
         mesh = lightened(Mesh(model.vertices - origin, model.mesh.triangles), share)
