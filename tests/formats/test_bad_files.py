@@ -138,6 +138,8 @@ def test_unpacking_stops_at_the_limit(read, monkeypatch):
         ("a.ply", samples.ply(POINTS).replace(b"vertex 4", b"vertex 3"), "malformed-file"),
         ("a.pcd", samples.pcd(POINTS).replace(b"POINTS 4", b"POINTS 3"), "malformed-file"),
         ("a.ply", samples.ply(POINTS).replace(b"vertex 4", b"vertex 400000000"), "truncated-file"),
+        ("a.stl", COUNTED["text.stl"].replace(b"vertex 0.0 0.0 4.0\n", b""), "malformed-file"),
+        ("a.stl", COUNTED["text.stl"].replace(b"4.0", b"1.#QNAN"), "malformed-file"),
         ("a.png", samples.png(DEPTH.astype(np.uint8)), "not-a-depth-image"),
         ("a.png", samples.png(DEPTH), "camera-needed"),
     ],

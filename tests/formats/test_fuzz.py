@@ -46,6 +46,7 @@ TEXTS = {
     "a.ply": samples.ply(POINTS, FACES, "ascii"),
     "a.pcd": samples.pcd(POINTS, "ascii"),
     "a.obj": samples.obj(POINTS, FACES),
+    "a.stl": samples.text_stl(POINTS, FACES),
     "a.off": samples.off(POINTS, FACES),
 }
 

@@ -1,4 +1,4 @@
-"""Lines of whitespace-separated words, split with array operations: what OBJ and OFF are made of."""
+"""Lines of whitespace-separated words, split with array operations: OBJ, OFF and text STL."""
 
 import re
 from collections.abc import Iterator
