@@ -131,7 +131,7 @@ def test_the_command_line_writes_both_downloads(server, client, done, tile, tmp_
 @pytest.mark.parametrize(
     ("name", "data", "code"),
     [
-        ("a.zip", b"PK", "not-a-scene"),
+        ("a.zip", b"PK", "truncated-file"),
         ("a.ply", SMALL_MESH, "not-a-survey"),
         ("a.laz", las_bytes(POINTS[:99] / 1e5, "EPSG:4326"), "geographic-coordinates"),
         ("a.laz", las_bytes(POINTS[:99])[:-50], "truncated-file"),

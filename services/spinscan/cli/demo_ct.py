@@ -35,7 +35,7 @@ def _search(bag: Volume, scans: dict[str, Volume], output: Path) -> CtResult:
 
 
 def run(output: Path) -> int:
-    rng, scanner = np.random.default_rng(4), Scanner()
+    rng, scanner = np.random.default_rng(1), Scanner()
     items = {"wrench": paint(wrench()), "drill housing": paint(drill_housing())}
     scans = {name: scan_alone(item, scanner, rng) for name, item in items.items()}
     bag, (truth,) = cluttered_bag(rng, [items[_PRESENT]], random_clutter(rng, 30), scanner, 40)

@@ -28,7 +28,7 @@ def _check_rigid(T: _Matrix) -> _Matrix:
     return T
 
 
-def _check_box(box: tuple[Vector, Vector]) -> tuple[Vector, Vector]:
+def _check_box(box: tuple[Vector, ...]) -> tuple[Vector, ...]:
     if any(low >= high for low, high in zip(*box, strict=True)):
         raise ValueError("write the box as [[least x, y, z], [greatest x, y, z]]")
     return box
@@ -39,4 +39,4 @@ Rigid = Annotated[
     AfterValidator(_check_rigid),
     Field(examples=[[[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0.8], [0, 0, 0, 1]]]),
 ]
-Box = Annotated[tuple[Vector, Vector], AfterValidator(_check_box)]
+Box = Annotated[tuple[Vector, ...], Field(min_length=2, max_length=2), AfterValidator(_check_box)]
