@@ -169,7 +169,7 @@ def _half_turns(points: Doubles) -> Doubles:
 def build_reference(
     source: Volume | Mesh,
     *,
-    crop: tuple[Sequence[float], Sequence[float]] | None = None,
+    crop: Sequence[Sequence[float]] | None = None,
     density: float | None = None,
 ) -> Reference:
     """The reference for a scan of an item, or for a closed mesh in mm with a `density` in Hounsfield units.
