@@ -9,28 +9,10 @@ import pytest
 from playwright.sync_api import expect
 
 import sample_scene
+from sample_volumes import BAG, ITEM, TURN
 from servers import cli, painted
 from spinscan import local
 from spinscan.client import ProblemError
-from spinscan.formats.types import Volume
-
-TURN = np.array([[0.0, -1, 0, 300], [0, 0, -1, 20], [1, 0, 0, -50], [0, 0, 0, 1]])
-
-
-def item():
-    """The sample blocks, in voxels of 3 mm."""
-    centres = np.moveaxis(np.indices((48, 42, 66)), 0, -1)[..., ::-1] * 3.0 - 16.5
-    values = np.full(centres.shape[:3], -1000, np.float32)
-    for low, high in sample_scene.BLOCKS_MM:
-        share = (np.minimum(centres + 1.5, high) - np.maximum(centres - 1.5, low)).clip(0) / 3
-        values += 1400 * share.prod(axis=-1)
-    T = np.diag([3.0, 3, 3, 1])
-    T[:3, 3] = -16.5
-    return Volume(values, T)
-
-
-ITEM = item()
-BAG = Volume(np.pad(ITEM.values, [(0, 9)] * 3, constant_values=-1000), TURN @ ITEM.T_world_voxel)
 
 
 @pytest.fixture(scope="module")
