@@ -138,7 +138,7 @@ def contests_of(seed, name):
 
 def fit_contest(name, seeds):
     rows = [row for rows in in_processes(partial(contests_of, name=name), seeds) for row in rows]
-    fit(name, *map(np.concatenate, zip(*rows, strict=True)), (96, 32), epochs=14, members=4)
+    fit(name, *map(np.concatenate, zip(*rows, strict=True)), (96, 32), epochs=30, members=4, decay=0.3)
 
 
 def main():
