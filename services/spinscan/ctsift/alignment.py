@@ -11,6 +11,7 @@ import numpy as np
 
 from spinscan.ctsift.probes import Probes
 from spinscan.ctsift.pyramid import Level
+from spinscan.geometry.icp import solve
 from spinscan.geometry.kernel import Doubles, Floats, inner, kernel
 from spinscan.geometry.vectors import (
     Vector,
@@ -50,23 +51,6 @@ class Poses(NamedTuple):
 def _jet_at(band: Floats, voxel: float, blur: float, pose: Doubles, point: Vector) -> tuple[float, Vector]:
     value, gradient = interpolate(band, times(move(pose, point), 1 / voxel))
     return value, times(rotate_back(pose, gradient), blur / voxel)
-
-
-@inner
-def _solve(system: Doubles) -> None:
-    """Solve six damped normal equations, of which the upper triangle is given, into the last column."""
-    damping = 1e-9 + 3e-4 * (system[3, 3] + system[4, 4] + system[5, 5])
-    for a in range(6):
-        system[a, a] += damping
-    for a in range(6):
-        for b in range(a + 1, 6):
-            factor = system[a, b] / system[a, a]
-            for c in range(b, 7):
-                system[b, c] -= factor * system[a, c]
-    for a in range(5, -1, -1):
-        for b in range(a + 1, 6):
-            system[a, 6] -= system[a, b] * system[b, 6]
-        system[a, 6] /= system[a, a]
 
 
 @inner
@@ -133,7 +117,7 @@ def _align(
                             system[a, b] += weight * terms[a] * terms[b]
             scores[n] = score / max(scanned, _LEAST_SCANNED * used, 1.0)
             if step < steps:
-                _solve(system)
+                solve(system, 1e-9 + 3e-4 * (system[3, 3] + system[4, 4] + system[5, 5]))
                 turn, shift = (
                     (system[0, 6], system[1, 6], system[2, 6]),
                     (system[3, 6], system[4, 6], system[5, 6]),
