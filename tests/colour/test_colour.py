@@ -35,7 +35,7 @@ def test_a_tree_cuts_at_an_angle():
     rng = np.random.default_rng(0)
     colours, queries = rng.uniform(0, 64, (2, 4000, 3))
     inside, truth = (points @ [1, -2, 1] > 5 for points in (colours, queries))
-    shares = classify(rng, colours, np.column_stack([~inside, inside]) / 2000, queries)
+    shares = classify(rng, colours.T, np.array([~inside, inside]) / 2000, queries.T)
     assert np.mean((shares > 0.5) == truth) > 0.99
 
 

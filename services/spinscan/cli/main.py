@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs only when it runs, so that --help is quick."""
 
+import gc
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -40,6 +41,8 @@ for commands in (running, finding, imaging, bop, catalog):
 
 
 def main() -> None:
+    # Imports make many objects and no garbage. Collecting, then and at exit, is a fifth of a short command.
+    gc.set_threshold(100_000)
     try:
         app(prog_name="spinscan")
     except Exception as error:
@@ -48,3 +51,5 @@ def main() -> None:
         message, code = explain(error)
         print(message, file=sys.stderr)
         sys.exit(code)
+    finally:
+        gc.freeze()

@@ -1,6 +1,7 @@
 """Streaming a request's body into the store, and naming a download."""
 
 import shutil
+from asyncio import create_task, sleep
 from typing import Any
 from urllib.parse import quote
 
@@ -33,18 +34,22 @@ async def receive_file(request: Request, name: str, backend: Backend) -> FileInf
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
     _check_room(backend, int(request.headers.get("content-length", 0)))
-    request.scope[STREAMED] = True
+    request.scope[STREAMED], received = True, 0
 
     with backend.store.files.start_upload() as upload:
-        batch = bytearray()
-        async for chunk in request.stream():
-            batch += chunk
-            if upload.size + len(batch) > limit:
-                raise too_large
-            if len(batch) >= _BATCH_BYTES:
-                _check_room(backend, len(batch))
-                await run_in_threadpool(upload.write, batch)
-                batch.clear()
+        batch, writing = bytearray(), create_task(sleep(0))
+        try:
+            async for chunk in request.stream():
+                batch += chunk
+                if (received := received + len(chunk)) > limit:
+                    raise too_large
+                if len(batch) >= _BATCH_BYTES:
+                    _check_room(backend, len(batch))
+                    # One batch is hashed and written while the next arrives.
+                    await writing
+                    batch, writing = bytearray(), create_task(run_in_threadpool(upload.write, batch))
+        finally:
+            await writing
 
         def finish() -> FileInfo:
             upload.write(batch)

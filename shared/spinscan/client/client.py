@@ -31,7 +31,7 @@ from spinscan.client.options import (
 )
 from spinscan.client.overlays import OverlayKeywords, overlay_form
 from spinscan.client.sources import AnySource, FilePath, ModelSource, Source, opened
-from spinscan.client.transport import Transport
+from spinscan.client.transport import Transport, raw_body
 from spinscan.formats.types import Dem, Volume
 from spinscan.schemas.catalog import FileInfo, LibraryInfo, ModelInfo
 from spinscan.schemas.colour import ColourResult
@@ -66,7 +66,6 @@ from spinscan.schemas.search_query import scene_parameters
 _AnyJob = TypeVar("_AnyJob", bound=BaseJob)
 _Result = TypeVar("_Result")
 _NAME: TypeAdapter[str] = TypeAdapter(Name)
-_BYTES = {"Content-Type": "application/octet-stream"}
 
 
 class Client:
@@ -286,7 +285,7 @@ class Client:
     def import_library(self, library: str, archive: FilePath) -> LibraryInfo:
         """Add the models of an exported library, replacing their namesakes."""
         with Path(archive).open("rb") as stream:
-            job = self._call("PUT", _path("libraries", library, "archive"), content=stream, headers=_BYTES)
+            job = self._call("PUT", _path("libraries", library, "archive"), **raw_body(stream))
         return present(self.wait(ImportJob.model_validate(job)).result)
 
     def delete_library(self, library: str) -> None:
@@ -326,7 +325,7 @@ class Client:
 
     def _send(self, path: str, source: AnySource, **query: Any) -> Any:
         with opened(source) as (name, stream):
-            return self._call("POST", path, params={"name": name, **query}, content=stream, headers=_BYTES)
+            return self._call("POST", path, params={"name": name, **query}, **raw_body(stream))
 
 
 def _path(*segments: str) -> str:

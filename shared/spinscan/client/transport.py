@@ -1,10 +1,11 @@
 """Requests to the server, and what can go wrong with them."""
 
 import os
+import ssl
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, BinaryIO
 
 import httpx
 
@@ -14,6 +15,15 @@ from spinscan.schemas.problems import Problem
 _OUTAGE_S, _RETRY_EVERY_S = 30, 0.5
 
 
+def raw_body(stream: BinaryIO) -> dict[str, Any]:
+    """A request's options. httpx by itself would send a stream in pieces of 64 kB, which is slower."""
+    headers = {"Content-Type": "application/octet-stream"}
+    if stream.seekable():
+        headers["Content-Length"] = str(stream.seek(0, os.SEEK_END))
+        stream.seek(0)
+    return {"content": iter(lambda: stream.read(2**20), b""), "headers": headers}
+
+
 class Transport:
     def __init__(self, url: str | None, api_key: str | None, timeout: float) -> None:
         url = url or os.environ.get("SPINSCAN_URL") or "http://127.0.0.1:8000"
@@ -21,13 +31,15 @@ class Transport:
         key = (api_key or os.environ.get("SPINSCAN_API_KEY") or "").strip()
         if not (key.isascii() and key.isprintable()):
             raise ValueError("The API key holds characters that no key has.")
+        # Loading the certificates takes 20 ms. Plain HTTP gets a context that trusts none.
+        is_plain = self.url.startswith("http://")
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if is_plain else httpx.create_ssl_context()
         self._http = httpx.Client(
             base_url=self.url,
             headers={"Authorization": f"Bearer {key}"} if key else {},
             timeout=timeout,
-            # Honours SSL_CERT_FILE, but no proxy, which could not reach a server on this machine's loopback.
-            verify=httpx.create_ssl_context(),
-            trust_env=False,
+            verify=context,
+            trust_env=False,  # a proxy could not reach a server on this machine's loopback
         )
 
     def close(self) -> None:

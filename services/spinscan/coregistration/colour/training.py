@@ -58,7 +58,7 @@ def _labels(example: Example, number: int) -> Doubles:
 
 
 def _count(examples: Iterable[Example]) -> tuple[Doubles, int]:
-    """Each colour's share (cells, 2) of the background and of the object, and the number of images."""
+    """Each colour's share (2, cells) of the background and of the object, and the number of images."""
     counts, number = np.zeros((2, math.prod(SHAPE))), 0
     for number, example in enumerate(examples, 1):
         cells, labels = cells_of(example.image).ravel(), _labels(example, number).ravel()
@@ -71,7 +71,7 @@ def _count(examples: Iterable[Example]) -> tuple[Doubles, int]:
         )
     if not counts[0].any():
         raise InputError("no-background", "Every pixel is marked as the object. Add an image without it.")
-    return (counts / counts.sum(axis=1, keepdims=True)).T, number
+    return counts / counts.sum(axis=1, keepdims=True), number
 
 
 def train(
@@ -80,20 +80,20 @@ def train(
     """Images are read one at a time, so `examples` may be a generator."""
     on_stage("read", 0.0)
     counts, images = _count(examples)
-    colours = np.indices(SHAPE).reshape(3, -1).T.astype(np.float64)
+    colours = np.indices(SHAPE).reshape(3, -1).astype(np.float64)
     # A thin spread of background over all colours keeps those never seen from passing for the object's.
     unseen = np.zeros(SHAPE)
     unseen[1::4, 1::4, 1::4] = 0.05 / (LEVELS // 4) ** 3
-    weights = counts + np.outer(unseen, [1, 0])
-    seen = weights.any(axis=1)
-    rng, shares = np.random.default_rng(0), np.zeros(len(colours))
+    weights = counts + np.outer([1, 0], unseen)
+    seen = weights.any(axis=0)
+    rng, shares = np.random.default_rng(0), np.zeros(colours.shape[1])
     with single_threaded_blas():
         for tree in range(_TREES):
             on_stage("grow trees", 0.3 + 0.7 * tree / _TREES)
-            shares += classify(rng, colours[seen], weights[seen], colours) / _TREES
+            shares += classify(rng, colours.compress(seen, 1), weights.compress(seen, 1), colours) / _TREES
     table = np.rint(255 * gaussian_filter(shares.reshape(SHAPE), 0.5)).astype(np.uint8)
 
-    background, found = (table.ravel() > 127) @ counts
+    background, found = counts @ (table.ravel() > 127)
     poor = ["The object's colours are common in the background, so its regions will be a weak cue."]
     notes = poor if found - background < _POOR else []
     return table, ColourResult(images=images, object_share=found, background_share=background, notes=notes)
