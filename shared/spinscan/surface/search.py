@@ -1,5 +1,6 @@
 """One level's search: from spin images to measured poses, for all the models that share the level."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ _WORTH_TESTING = -5.5
 _WORTH_TURNING = -3.0
 """Log odds after screening, above which a pose gets the full test, and its look-alike turns are tried."""
 _MOST_TESTED = 1000
+_USUAL_LIBRARY = 10
 _ROUGH_FOOTING, _FIRM_FOOTING = 0.1, 0.04
 """How far off the ground a pose may be, in diameters, before and after screening."""
 _WORTH_SHAKING = -4.0
@@ -49,7 +51,9 @@ def _standing(level: Level, stack: Stack, poses: Doubles, slack: float, is_part:
     return stands(level.footing, stack, poses, slack, is_part)
 
 
-def _shortlist(level: Level, sight: Sight, stack: Stack, hypotheses: Hypotheses, is_part: bool) -> Hypotheses:
+def _shortlist(
+    level: Level, sight: Sight, stack: Stack, hypotheses: Hypotheses, is_part: bool, bar: float
+) -> Hypotheses:
     """Screen the hypotheses and the look-alike turns of the good ones, and keep the best of each pose."""
     symmetries, limit = stack.symmetries, 0.7 * SAME_POSE * stack.span
 
@@ -67,7 +71,7 @@ def _shortlist(level: Level, sight: Sight, stack: Stack, hypotheses: Hypotheses,
 
     def best(poses: Doubles, backers: Ints, scores: Floats) -> tuple[Doubles, Ints, Floats]:
         # The rest of its model crowds a part, and the network takes that for a poor fit.
-        count = max(np.count_nonzero(scores > _WORTH_TESTING), is_part * (30 + len(level.keys) // 10))
+        count = max(np.count_nonzero(scores > bar), is_part * (30 + len(level.keys) // 10))
         order = np.argsort(-scores, kind="stable")[: min(count, np.isfinite(scores).sum())]
         owners = same_pose_as(symmetries, poses[order], limit, _MOST_TESTED)
         first = np.flatnonzero(owners == np.arange(len(order)))
@@ -129,9 +133,11 @@ def _shaken(level: Level, sight: Sight, stack: Stack, fits: Fits) -> Fits:
 
 
 def fit_hypotheses(
-    level: Level, sight: Sight, stack: Stack, hypotheses: Hypotheses, is_part: bool = False
+    level: Level, sight: Sight, stack: Stack, hypotheses: Hypotheses, is_part: bool = False, among: int = 1
 ) -> Fits:
-    fits = measure_poses(level, sight, stack, *_shortlist(level, sight, stack, hypotheses, is_part))
+    # The more models the scene is searched for, the less likely each one is to be there.
+    bar = _WORTH_TESTING + math.log(max(among / _USUAL_LIBRARY, 1))
+    fits = measure_poses(level, sight, stack, *_shortlist(level, sight, stack, hypotheses, is_part, bar))
     return fits if is_part else _shaken(level, sight, stack, fits)
 
 
@@ -142,7 +148,7 @@ def search_level(
 
     def fit(task: tuple[Stack, Ints, bool]) -> Fits:
         stack, pairs, is_part = task
-        return fit_hypotheses(level, sight, stack, propose(keys, stack, pairs), is_part)
+        return fit_hypotheses(level, sight, stack, propose(keys, stack, pairs), is_part, len(stacks))
 
     return parallel_map(fit, zip(stacks, correspond(keys, stacks), are_parts, strict=True))
 
