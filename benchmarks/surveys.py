@@ -24,6 +24,7 @@ from scaling import peak_megabytes
 from spinscan import local
 from spinscan.cli.background import server_process
 from spinscan.client import Client
+from spinscan.jobs.cores import SEATS_VARIABLE
 from spinscan.jobs.processes import python_command, spawn, stop
 from spinscan.simulate.objects import vehicles
 from spinscan.simulate.survey import airborne_survey
@@ -73,7 +74,7 @@ def second_worker(pid):
     [first] = [child for child in psutil.Process(pid).children() if child.cmdline()[-1] == "recognition"]
     return spawn(
         python_command("spinscan.cli", "worker", "recognition"),
-        env=first.environ(),
+        env=first.environ() | {SEATS_VARIABLE: ""},  # it brings a core of its own
         stdout=subprocess.DEVNULL,
     )
 
@@ -84,7 +85,7 @@ def speed(suite, tile, folder):
         one, found = timed_search(client, tile, 4)
         normals = open3d_normals_seconds(tile)
         print(f"One tile: {one:.2f} s, {found} matches; Open3D {normals:.2f} s; x{one / normals:.2f}")
-        ten, found = timed_search(client, repeat_tile(tile, folder / "ten.laz", 5, 2))
+        ten, found = timed_search(client, repeat_tile(tile, folder / "ten.laz", 5, 2), 3)
         print(f"Ten tiles: {ten:.1f} s, {found} matches; x{ten / one:.1f}; peak {peak_megabytes(pid):.0f} MB")
     four = repeat_tile(tile, folder / "four.laz", 2, 2)
     with server_process(folder / "data", {"SPINSCAN_THREADS": "1"}) as (url, pid), Client(url) as client:

@@ -9,12 +9,17 @@ from production.rig import own_server, until
 from production.workload import post, register
 from spinscan import local
 from spinscan.formats.write import ply_bytes
+from spinscan.geometry.meshes import scaled
 from spinscan.geometry.sampling import cloud_from_mesh
 from spinscan.jobs.processes import python_command, spawn, stop
 from spinscan.simulate.objects import machine_parts
 
 JOBS, ROUNDS, JOB_SECONDS = 20, 3, 0.2
-PARTS = machine_parts()
+PARTS = {
+    f"{name}-{size}": scaled(mesh, size)
+    for size in (1, 1.2, 1.4, 1.7, 2)
+    for name, mesh in machine_parts().items()
+}
 _models = {}
 
 
@@ -34,9 +39,9 @@ def timed(action):
 
 def measure(rig, pool):
     path = rig.data_dir / "scan.ply"
-    path.write_bytes(ply_bytes(cloud_from_mesh(PARTS["bracket"], 20_000)))
+    path.write_bytes(ply_bytes(cloud_from_mesh(PARTS["bracket-1"], 100_000)))
     pool.starmap(bare, [(path, list(PARTS))] * 4, 1)
-    choices = [list(PARTS)[:count] for count in range(1, len(PARTS) + 1)]
+    choices = [list(PARTS)[:count] for count in range(3, len(PARTS) + 1, 3)]
     names = min(choices, key=lambda names: abs(pool.apply(bare, (path, names)) - JOB_SECONDS))
     for name in names:
         register(rig, "parts", name, "a.ply", ply_bytes(PARTS[name]))

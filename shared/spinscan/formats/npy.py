@@ -8,11 +8,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from spinscan.formats.errors import check_limit, decoding, malformed, truncated
-from spinscan.formats.gather import Screened, gather_cloud, is_sound
+from spinscan.formats.errors import decoding, malformed, truncated
+from spinscan.formats.gather import Screened, gather_cloud
 from spinscan.formats.types import PointCloud
 
-_BLOCK = 2**15  # points
 _MOST_POINT_COLUMNS = 15  # no camera's picture is this narrow
 
 
@@ -48,8 +47,6 @@ def read_array_cloud(path: Path) -> PointCloud | Screened:
         if len(columns) < 3 or any(column.dtype.kind not in "iuf" for column in columns):
             raise malformed("the array's records have no numbers x, y and z")
         return gather_cloud(columns)
-    if array.shape[1:] == (3,) and array.dtype == np.float64 and array.flags.c_contiguous:
-        return _read_points(path, len(array))
     if array.ndim > 2 and array.shape[0] == 1:
         array = array[0]
     if array.ndim == 2 and array.shape[1] > _MOST_POINT_COLUMNS >= array.shape[0]:
@@ -57,18 +54,6 @@ def read_array_cloud(path: Path) -> PointCloud | Screened:
     if array.ndim < 2 or not 3 <= array.shape[-1] <= _MOST_POINT_COLUMNS:
         raise malformed(f"an array of shape {array.shape} is not points, which have the shape (n, 3)")
     return gather_cloud([array[..., axis].reshape(-1) for axis in range(3)])
-
-
-def _read_points(path: Path, count: int) -> PointCloud | Screened:
-    """These need no conversion, so they are read into place."""
-    check_limit("points", count)
-    cloud, is_plain = PointCloud(np.empty((count, 3))), True
-    with path.open("rb") as stream:
-        stream.seek(_header(stream.read(2**16))[2])
-        for start in range(0, count, _BLOCK):
-            stream.readinto((block := cloud.points[start : start + _BLOCK].ravel()).data)
-            is_plain = is_plain and is_sound(block)
-    return Screened(cloud) if is_plain else cloud
 
 
 def _header(head: bytes) -> tuple[tuple[int, ...], np.dtype[Any], int]:
