@@ -63,7 +63,7 @@ def search_overheads(http, folder):
     for name, mesh in parts.items():
         body = {"file": upload(http, "part.ply", ply_bytes(mesh)), "units": mesh.units}
         succeeded(http.put(f"/v1/libraries/parts/models/{name}", json=body, headers=WAIT))
-    models = [local.load_model(name, mesh) for name, mesh in parts.items()]
+    models = [local.load_model(name, mesh) for name, mesh in sorted(parts.items())]  # the server's order
     # The scans differ, so that the one-call form stores a new file each time.
     scans = [folder / f"scan-{i}.ply" for i in range(REPEATS + 1)]
     for i, scan in enumerate(scans):
