@@ -136,9 +136,9 @@ def contests_of(seed, name):
     return [row[1:] for scan in scans for row in contest_rows(*scan) if row[0] == name]
 
 
-def fit_contest(name, seeds):
+def fit_contest(name, seeds, epochs, decay):
     rows = [row for rows in in_processes(partial(contests_of, name=name), seeds) for row in rows]
-    fit(name, *map(np.concatenate, zip(*rows, strict=True)), (96, 32), epochs=30, members=4, decay=0.3)
+    fit(name, *map(np.concatenate, zip(*rows, strict=True)), (96, 32), epochs, members=4, decay=decay)
 
 
 def main():
@@ -152,8 +152,8 @@ def main():
     plan = {
         "screen": (fit_screen, 50_000, 112),
         "pose": (fit_pose, 0, 560),
-        "contest_viewed": (partial(fit_contest, "contest_viewed"), 10_000, 810),
-        "contest_merged": (partial(fit_contest, "contest_merged"), 20_000, 300),
+        "contest_viewed": (partial(fit_contest, "contest_viewed", epochs=14, decay=0.02), 10_000, 810),
+        "contest_merged": (partial(fit_contest, "contest_merged", epochs=30, decay=0.3), 20_000, 300),
     }
     for name in args.networks or plan:
         fit_network, first_seed, libraries = plan[name]

@@ -4,7 +4,7 @@
     python benchmarks/surveys.py huge CASES.json    # 50 million points
     python benchmarks/surveys.py sweep              # canopy cover against points on the object
 
-The case file's first scan must be a LAS or LAZ tile 100 m across; larger surveys repeat it.
+The case file's first scan must be a LAS or LAZ tile 100 m across; larger surveys repeat it, mirrored.
 """
 
 import argparse
@@ -35,11 +35,13 @@ COVERS, DENSITIES = (0.0, 0.4, 0.6, 0.75, 0.85), (15, 30, 60)
 
 
 def repeat_tile(tile, target, columns, rows):
+    """Every second copy is mirrored, since plain copies of sloping ground would meet in cliffs."""
     source = laspy.read(tile)
     x, y = np.array(source.x), np.array(source.y)
     with laspy.open(target, "w", header=source.header) as writer:
         for column, row in itertools.product(range(columns), range(rows)):
-            source.x, source.y = x + 100 * column, y + 100 * row
+            source.x = 100 * column + (x.min() + x.max() - x if column % 2 else x)
+            source.y = 100 * row + (y.min() + y.max() - y if row % 2 else y)
             writer.write_points(source.points)
     return target
 
@@ -90,10 +92,10 @@ def speed(suite, tile, folder):
     four = repeat_tile(tile, folder / "four.laz", 2, 2)
     with server_process(folder / "data", {"SPINSCAN_THREADS": "1"}) as (url, pid), Client(url) as client:
         timed_search(client, tile)
-        alone, _ = timed_search(client, four)
+        alone, _ = timed_search(client, four, 2)
         worker = second_worker(pid)
         try:
-            together, _ = timed_search(client, four, 2)
+            together, _ = timed_search(client, four, 3)  # the first warms it
         finally:
             stop([worker], patience=10)
     print(f"Four tiles: {alone:.1f} s with one worker, {together:.1f} s with two; x{alone / together:.2f}")
