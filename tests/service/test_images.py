@@ -100,6 +100,9 @@ def test_a_colour_image_is_aligned_through_every_interface(server, client, libra
     moved = (outline((tmp_path / "a.png").read_bytes()) - outline(before)) * 320 / 1200
     assert np.allclose(moved, (-3, 5), atol=1)
 
+    (tmp_path / "starts.json").write_text(json.dumps(match.model_dump()))
+    run = cli("coregister", library, tmp_path / "depth.png", *given, *shots)
+    assert (run.returncode, "starts.json must be a JSON list" in run.stderr) == (2, True)
     calibration_file(camera, sample_scene.K, (640, 480))
     with pytest.raises(ProblemError, match="calibrated at 640 x 480"):
         client.coregister(library, DEPTH, images, **scene)

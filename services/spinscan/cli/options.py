@@ -82,9 +82,12 @@ def _shot(kind: str, text: str) -> dict[str, Any]:
 
 
 def _starts(file: Path) -> list[dict[str, Any]]:
-    from pydantic import TypeAdapter
+    from pydantic import TypeAdapter, ValidationError
 
-    return TypeAdapter(list[dict[str, Any]]).validate_json(file.read_text("utf-8-sig"))
+    try:
+        return TypeAdapter(list[dict[str, Any]]).validate_json(file.read_text("utf-8-sig"))
+    except ValidationError:
+        raise ValueError(f'{file} must be a JSON list of {{"model": ..., "T_scene_model": ...}}.') from None
 
 
 def keywords(**given: Any) -> Any:
