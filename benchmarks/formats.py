@@ -29,18 +29,19 @@ BESIDE_FROMFILE = ("binary.ply", "colour.ply", "double.ply", "binary.pcd", "inte
 
 # In a process of its own, for its peak memory. Pages of the mapped file count too.
 _MEASURE = """
-import sys, time
+import resource, sys
 from spinscan.formats.read import read_file
 def peak():
     return next(int(line.split()[1]) for line in open("/proc/self/status") if "VmHWM" in line)
 def read(path):
-    start = time.process_time()
+    before = resource.getrusage(resource.RUSAGE_SELF)
     read_file(path, K=[[1, 0, 0], [0, 1, 0], [0, 0, 1]], depth_scale=1)
-    return time.process_time() - start
+    after = resource.getrusage(resource.RUSAGE_SELF)
+    return sum(after[:2]) - sum(before[:2]), after.ru_utime - before.ru_utime
 read(sys.argv[1])  # the small file, for the imports
 seconds = read(sys.argv[2])
 memory = peak()
-print(min(seconds, read(sys.argv[2])) if seconds < 5 else seconds, memory / 1024)
+print(*min(seconds, read(sys.argv[2])), memory / 1024)
 """
 
 
@@ -90,9 +91,10 @@ def growth(folder: Path, name: str) -> str:
         output = subprocess.check_output([sys.executable, "-c", _MEASURE, made(folder, name, POINTS), path])
         figures.append([float(word) for word in output.split()])
     os.remove(path)
-    (time_small, memory_small), (time_large, memory_large) = figures
+    (time_small, user_small, memory_small), (time_large, user_large, memory_large) = figures
     return (
         f"{name:15} {time_large:7.2f} {time_large / time_small:7.1f} "
+        f"{user_large / max(user_small, 1e-3):7.1f} "
         f"{math.ceil(memory_large):8} {memory_large / memory_small:7.1f}"
     )
 
@@ -104,7 +106,7 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, help="keep the files here between runs")
     options = parser.parse_args()
     if options.growth:
-        print(f"{'':15} {'CPU s':>7} {'growth':>7} {'peak MB':>8} {'growth':>7}")
+        print(f"{'':15} {'CPU s':>7} {'growth':>7} {'in user':>7} {'peak MB':>8} {'growth':>7}")
     else:
         print(f"{'':15} {'ms':>7} {'fastest peer':12} {'wall':>5} {'CPU':>5} {'fromfile':>9}")
     # BLAS's threads spin on after a call, which would count against the next reader.

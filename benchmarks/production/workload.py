@@ -10,6 +10,7 @@ from spinscan.formats.types import Dem, Image, Volume
 from spinscan.formats.write import ply_bytes
 from spinscan.geometry.meshes import merge
 from spinscan.geometry.sampling import cloud_from_mesh
+from spinscan.simulate.rigs import field_capture
 from spinscan.simulate.shapes import box, sheet
 
 HUT = merge([box((0, 0, 0), (4, 2, 1)), box((0, 0, 1), (1, 1.2, 2.5))])
@@ -54,6 +55,7 @@ def mixed_calls(rig):
     def scene(name, data):
         return {"file": rig.upload(name, data)}
 
+    view = field_capture(rng, HUT, "hut", 150, False, ()).scan
     photo = scene("a.tif", tiff_bytes(Image(rng.random((64, 64), np.float32))))
     photo["camera"] = {"K": [[55, 0, 32], [0, 55, 32], [0, 0, 1]]}
     dem = scene("dem.tif", geotiff_bytes(Dem(10 * rng.random((64, 64), np.float32), np.eye(3))))
@@ -65,6 +67,7 @@ def mixed_calls(rig):
         "recognize": post("recognize", library="huts", scene=scene("a.ply", cloud)),
         "detect": post("detect", library="huts", scene=scene("lawn.ply", hut_on_lawn(8000))),
         "ct": post("ct", library="blocks", scene=scene("a.nrrd", volume)),
+        "coregister": post("coregister", library="huts", scene=scene("view.ply", ply_bytes(view))),
         "horizon": post("horizon", photo=photo, dem=dem, position=[32, 32, 11]),
     }
 
