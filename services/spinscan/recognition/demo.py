@@ -15,16 +15,10 @@ from spinscan.simulate.workbench import DEPTH_SCALE, workbench
 def demo_files(_: Mapping[str, Any], context: Context) -> DemoFiles:
     context.on_stage("simulating the workbench", 0)
     bench, files = workbench(), context.store.files
-
-    def stored(name: str, content: bytes) -> str:
-        with files.start_upload() as upload:
-            upload.write(content)
-            return files.add(upload, name).id
-
-    scan = stored("workbench.png", png_bytes(DepthImage(bench.depth)))
+    scan = files.add_bytes(png_bytes(DepthImage(bench.depth)), "workbench.png").id
     return DemoFiles(
         models={
-            name: ModelSource(file=stored(f"{name}.ply", ply_bytes(mesh)), units="m")
+            name: ModelSource(file=files.add_bytes(ply_bytes(mesh), f"{name}.ply").id, units="m")
             for name, mesh in bench.models.items()
         },
         scene=Scene(file=scan, units="m", camera=Camera(K=bench.K.tolist()), depth_scale=DEPTH_SCALE),

@@ -67,6 +67,11 @@ class Files:
         self._objects.write(f"{_key(info.id)}.json", info.model_dump_json().encode())
         return info
 
+    def add_bytes(self, content: bytes, name: str) -> FileInfo:
+        with self.start_upload() as upload:
+            upload.write(content)
+            return self.add(upload, name)
+
     def get(self, file_id: str) -> FileInfo:
         with _known(file_id):
             return self._record(file_id)
