@@ -11,6 +11,7 @@ from spinscan.gateway.exports.footprints import objects_geojson, regions_geojson
 from spinscan.gateway.exports.table import objects_csv, regions_csv
 from spinscan.gateway.routes.jobs import JobInPath
 from spinscan.gateway.uploads import attachment
+from spinscan.jobs.record import JobRecord
 from spinscan.schemas.ct import CtResult
 from spinscan.schemas.findings import Findings, with_status
 from spinscan.schemas.problems import InputError
@@ -31,10 +32,9 @@ def download_csv(job: JobInPath, backend: BackendDep) -> Response:
 
     curl -o result.csv localhost:8000/v1/jobs/$JOB/result.csv
     """
-    result, identified = _result(job, backend)
-    table = (
-        regions_csv(result) if isinstance(result, SearchResult) and not identified else objects_csv(result)
-    )
+    result, record = _result(job, backend)
+    regions_only = record.about.regions_only
+    table = regions_csv(result) if isinstance(result, SearchResult) and regions_only else objects_csv(result)
     return _download(table, _CSV, f"{job}.csv")
 
 
@@ -46,10 +46,10 @@ def download_geojson(job: JobInPath, backend: BackendDep) -> Response:
 
         curl -o result.geojson localhost:8000/v1/jobs/$JOB/result.geojson
     """
-    result, identified = _result(job, backend)
+    result, record = _result(job, backend)
     if not isinstance(result, SearchResult):
         raise InputError("no-result", "Only `recognize` and `detect` give footprints. Download result.csv.")
-    collection = (objects_geojson if identified else regions_geojson)(result)
+    collection = (regions_geojson if record.about.regions_only else objects_geojson)(result)
     return _download(to_json(collection), _GEOJSON, f"{job}.geojson")
 
 
@@ -64,16 +64,15 @@ def download_bop_csv(
 
     curl -o bop.csv "localhost:8000/v1/jobs/$JOB/result.bop.csv?scene_id=2&im_id=3"
     """
-    result, _ = _result(job, backend)
+    result, record = _result(job, backend)
     if isinstance(result, CtResult):
         raise InputError("no-result", "BOP's poses are in a camera's frame, and CT has none. Use result.csv.")
     found = [match for _, match in with_status(result)]
-    rows = bop.bop_rows(scene_id, im_id, found, result.units, backend.board.get(job).timings)
+    rows = bop.bop_rows(scene_id, im_id, found, result.units, record.timings)
     return _download(bop.HEADER + rows, _CSV, f"{job}.bop.csv")
 
 
-def _result(job: str, backend: Backend) -> tuple[Findings, bool]:
-    """A search's result, and whether it went on to identify its regions."""
+def _result(job: str, backend: Backend) -> tuple[Findings, JobRecord]:
     record = backend.board.get(job)
     result = record.public().result
     if not isinstance(result, Findings):
@@ -82,7 +81,7 @@ def _result(job: str, backend: Backend) -> tuple[Findings, bool]:
             f"This {record.type} job's status is {record.status}. "
             "Only a search for models that has succeeded can be downloaded.",
         )
-    return result, record.request.get("identify") is not False
+    return result, record
 
 
 def _download(content: str | bytes, media_type: str, name: str) -> Response:
