@@ -8,7 +8,7 @@ from spinscan.schemas.camera import Camera
 from spinscan.schemas.fields import Rigid, Strict, Vector
 from spinscan.schemas.names import FileId, Name
 from spinscan.schemas.requests import RecognizeRequest
-from spinscan.schemas.search import Symmetry
+from spinscan.schemas.search import Located, Symmetry
 from spinscan.schemas.units import Unit
 
 ImageKind = Literal["color", "thermal"]
@@ -22,7 +22,7 @@ class SensorImage(Strict):
 
 
 class Start(Strict):
-    """A rough pose: within some 45 degrees, or back to front, and a third of the model's diameter."""
+    """A rough pose: within some 45 degrees, or back to front, and a quarter of the model's diameter."""
 
     model: Name = Field(examples=["bracket"])
     T_scene_model: Rigid
@@ -86,14 +86,9 @@ class CoregisterEvidence(BaseModel):
     )
 
 
-class CoregisterMatch(BaseModel):
+class CoregisterMatch(Located):
     """One object, as all the sensors see it."""
 
-    model: str
-    T_scene_model: list[list[float]] = Field(
-        description="Rigid 4 x 4 matrix, as rows, from the model's coordinates (in `units`) to the scene's."
-    )
-    confidence: float = Field(ge=0, le=1, description="The chance that both identity and pose are right.")
     evidence: CoregisterEvidence
     symmetry: Symmetry | None = Field(default=None, description="Null for a model with no symmetry.")
     start: int | None = Field(default=None, description="The index of the start that led to it.")

@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from spinscan.schemas.search import Located
+
 
 class CtEvidence(BaseModel):
     """The figures behind a confidence."""
@@ -20,14 +22,12 @@ class CtEvidence(BaseModel):
     resolution: float = Field(description="The Gaussian blur, in mm, at which the two were compared.")
 
 
-class CtMatch(BaseModel):
+class CtMatch(Located):
     """One item in the volume."""
 
-    model: str
     T_scene_model: list[list[float]] = Field(
         description="Rigid 4 x 4 matrix, as rows, from the reference's LPS millimetres to the scene's."
     )
-    confidence: float = Field(ge=0, le=1, description="The chance that both identity and pose are right.")
     evidence: CtEvidence
 
 

@@ -41,14 +41,19 @@ class Symmetry(BaseModel):
     )
 
 
-class Match(BaseModel):
-    """One object in the scan."""
+class Located(BaseModel):
+    """What every kind of match says."""
 
     model: str
     T_scene_model: list[list[float]] = Field(
         description="Rigid 4 x 4 matrix, as rows, from the model's coordinates (in `units`) to the scene's."
     )
     confidence: float = Field(ge=0, le=1, description="The chance that both identity and pose are right.")
+
+
+class Match(Located):
+    """One object in the scan."""
+
     evidence: Evidence
     symmetry: Symmetry | None = Field(default=None, description="Null for a model with no symmetry.")
     joints: dict[str, float | None] | None = Field(
