@@ -17,7 +17,7 @@ from spinscan.coregistration.multisensor.contest import (
 )
 from spinscan.coregistration.multisensor.features import contender_features
 from spinscan.coregistration.multisensor.hypothesis import Hypothesis, find_rivals
-from spinscan.coregistration.multisensor.optical import Photo, View, best_offset, open_view
+from spinscan.coregistration.multisensor.optical import Photo, View, best_offsets, open_view
 from spinscan.coregistration.multisensor.proposals import search_scan, shortlist
 from spinscan.coregistration.multisensor.report import describe
 from spinscan.coregistration.multisensor.setting import Setting, prepare
@@ -69,11 +69,7 @@ def refine(
 
 def _share_offsets(winners: list[Contender], views: list[View]) -> tuple[list[Contender], Doubles]:
     """One offset for each image, from all the objects at once, and each object fitted anew under it."""
-    pooled = [
-        best_offset(view, np.sum([each.shifts[k] for each in winners], axis=0))
-        for k, view in enumerate(views)
-    ]
-    offsets = np.reshape(pooled, (-1, 2))
+    offsets = best_offsets(views, [each.shifts for each in winners])
     own = np.array([each.adjusted.offsets for each in winners])
     amounts = np.array([[fit.amount if fit else 0 for fit in each.edge_fits] for each in winners])[..., None]
     # The pooled scores fix the whole pixel; the objects that were refined near it give the fraction.

@@ -81,7 +81,7 @@ def _work_on(own: _Map, until_done: bool) -> None:
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`map` on all threads. The caller takes work too, so calls may nest."""
     work = list(items)
-    threads = min(thread_count(), _limit(), len(work))
+    threads = min(thread_count(), _limit(), len(work)) if len(work) > 1 else 1
     if threads < 2:
         return [function(item) for item in work]
     own = _Map(function, deque(enumerate(work)), [None] * len(work))

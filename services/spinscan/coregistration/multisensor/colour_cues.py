@@ -20,9 +20,8 @@ def favoured_points(
             seen = apply(photo.camera.T_camera_scene, points + origin)
             ahead = seen[:, 2] > 0
             x, y = to_pixels(photo.camera, seen[ahead]).T
+            shown = points[ahead]
             for name, table in tables.items():
                 for left, top, right, bottom, _ in regions(photo.image, table):
-                    favoured[name].append(
-                        points[ahead][(x >= left) & (x < right) & (y >= top) & (y < bottom)]
-                    )
+                    favoured[name].append(shown[(x >= left) & (x < right) & (y >= top) & (y < bottom)])
     return favoured

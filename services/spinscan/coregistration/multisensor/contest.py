@@ -10,7 +10,7 @@ from spinscan.coregistration.multisensor.hypothesis import Hypothesis, find_riva
 from spinscan.coregistration.multisensor.optical import (
     EdgeFit,
     View,
-    best_offset,
+    best_offsets,
     measure_edges,
     shift_scores,
 )
@@ -61,8 +61,7 @@ def contend(hypotheses: list[Hypothesis], views: Sequence[View]) -> list[Contend
 
     def refine(index: int) -> Contender:
         voters = {index, *np.flatnonzero(leaders & ~rivals[index]).tolist()}
-        pooled = [np.sum([shifts[voter][k] for voter in sorted(voters)], axis=0) for k in range(len(views))]
-        offsets = np.reshape([best_offset(*pair) for pair in zip(views, pooled, strict=True)], (-1, 2))
+        offsets = best_offsets(views, [shifts[voter] for voter in sorted(voters)])
         return measure(adjust(hypotheses[index], views, offsets, OFFSET_PLAY), views, shifts[index])
 
     refined = sorted(parallel_map(refine, range(len(hypotheses))), key=lambda each: -each.total)

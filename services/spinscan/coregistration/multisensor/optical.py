@@ -154,9 +154,13 @@ def shift_scores(view: View, hypothesis: Hypothesis) -> Floats:
     return scores
 
 
-def best_offset(view: View, scores: Floats) -> Doubles:
-    row_and_column = np.unravel_index((scores + view.prior()).argmax(), scores.shape)
-    return np.array(row_and_column[::-1], np.float64) - view.reach
+def best_offsets(views: Sequence[View], voters: Sequence[Sequence[Floats]]) -> Doubles:
+    """For each image, the offset that suits all the voters best. Each gives its `shift_scores` by image."""
+    offsets = np.empty((len(views), 2))
+    for k, view in enumerate(views):
+        scores = np.sum([shifts[k] for shifts in voters], axis=0) + view.prior()
+        offsets[k] = np.subtract(np.unravel_index(scores.argmax(), scores.shape)[::-1], view.reach)
+    return offsets
 
 
 class EdgeFit(NamedTuple):

@@ -24,7 +24,6 @@ _WINDOW = _SIDE + _SHIFTS - 1
 _SPINS = np.array([rotation_about((0, 0, 1), angle) for angle in np.radians(np.arange(0, 360, 15))])
 _ANY_WAY = (_SPINS[::2, None] @ np.array([facing(view) for view in spread_directions(56)])).reshape(-1, 3, 3)
 _DEPTH_TESTED, _KEPT = 900, 10
-_LEAST_SCORE = 0.0
 _SLAB = 0.65 * _ACROSS
 _DEPTH_BIN = 1.0
 
@@ -108,11 +107,10 @@ def _test_depths(
     for k in range(len(tries)):
         t, top, left = tries[k]
         votes[:] = 0
-        area = against = 0.0
+        against = 0.0
         for a in range(_SIDE):
             for b in range(_SIDE):
                 weight, sign = templates.probes[t, a, b], signs[top + a, left + b]
-                area += max(weight, 0.0)
                 if weight > 0 and sign > 0:
                     gap = depths[top + a, left + b] - templates.depths[t, a, b]
                     votes[min(max(int(gap / _DEPTH_BIN + middle), 0), 2 * middle + 1)] += weight
@@ -125,7 +123,7 @@ def _test_depths(
                 tilt = (votes[at + 1] - votes[at - 1]) / (total + 1e-6)
                 best, offsets[k] = total - behind, (at + 0.5 + tilt - middle) * _DEPTH_BIN
             behind += 0.7 * votes[at + 1]
-        scores[k] = best - 0.7 * against if best - 0.7 * against > _LEAST_SCORE * area else -np.inf
+        scores[k] = best - 0.7 * against if best - 0.7 * against > 0 else -np.inf
 
 
 def probe(place: Place, stack: Stack, step: float, families: list[Templates]) -> Doubles:

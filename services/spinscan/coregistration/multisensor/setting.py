@@ -87,9 +87,9 @@ def prepare(scene: PointCloud, models: Sequence[LibraryModel], starts: Sequence[
         if not isinstance(m.stack, Stack)
     ]
     rigid_models = [model for model in models if isinstance(model.stack, Stack)]
-    if scene.units is None or any(model.units is None for model in rigid_models):
-        check_units(*measure(points), in_unit(rigid_models, units))
     sized = in_unit(rigid_models, units)
+    if scene.units is None or any(model.units is None for model in rigid_models):
+        check_units(*measure(points), sized)
     targets = {m.name: Target(m.name, m.stack, step) for m, step in sized if isinstance(m.stack, Stack)}
     poses = [
         _start_pose(k, start, targets[start.model], origin)
